@@ -1,0 +1,25 @@
+"""Array type names shared by every layer."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+#: A fitted model in the form it is stored in.
+Arrays: TypeAlias = Mapping[str, NDArray[Any]]
+
+
+def as_float32(values: Any) -> Floats:
+    """The one array type that kernels take, so that each is compiled once."""
+    return np.require(values, np.float32, ["C_CONTIGUOUS", "WRITEABLE", "ALIGNED"])
+
+
+def unit_length(vectors: Floats) -> Floats:
+    """Scale the last axis to length one; zero vectors stay zero."""
+    lengths = np.sqrt(np.square(vectors).sum(axis=-1, keepdims=True))
+    scaled: Floats = vectors / np.maximum(lengths, 1e-12)
+    return scaled

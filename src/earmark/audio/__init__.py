@@ -1,0 +1,1 @@
+"""Reading audio, and simulating the channels it travels through."""

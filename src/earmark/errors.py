@@ -1,0 +1,33 @@
+"""The errors Earmark raises on purpose. Each message names the cause and what to do."""
+
+
+class EarmarkError(Exception):
+    """Base of every error that is the input's fault rather than a bug."""
+
+
+class AudioError(EarmarkError):
+    """Audio that is missing, broken, or past a limit."""
+
+
+class NotEnoughSpeechError(AudioError):
+    """Sound audio that holds too little speech to enrol from."""
+
+
+class GalleryError(EarmarkError):
+    """A gallery file that cannot be opened or written."""
+
+
+class UnknownSpeakerError(EarmarkError):
+    """A name that is not enrolled."""
+
+
+class SpeakerExistsError(EarmarkError):
+    """A name that is already taken."""
+
+
+class EngineError(EarmarkError):
+    """An engine that cannot be found, loaded or configured."""
+
+
+class InputError(EarmarkError, ValueError):
+    """An argument, or a line of a text file, that makes no sense."""

@@ -1,0 +1,24 @@
+"""Running an ONNX network that maps filterbank frames to one output."""
+
+from pathlib import Path
+
+import onnxruntime
+
+from earmark.arrays import Floats
+
+
+class Network:
+    """Each call runs on its caller's thread: a clip to a core beats all cores to a clip."""
+
+    def __init__(self, model: Path | bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_mem_pattern = False  # Patterns are kept for every length ever seen.
+        options.log_severity_level = 4
+        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        self._input = self._session.get_inputs()[0].name
+
+    def __call__(self, feats: Floats) -> Floats:
+        """The last output for one clip's [frames, bands]."""
+        output: Floats = self._session.run(None, {self._input: feats[None]})[-1][0]
+        return output
