@@ -1,0 +1,36 @@
+"""Earmark tells who is speaking.
+
+>>> with Gallery("voices.db") as gallery:  # doctest: +SKIP
+...     gallery.enroll("ada", "ada-1.wav", "ada-2.m4a")
+...     print(gallery.identify("call.wav").speaker)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from earmark.errors import EarmarkError
+
+if TYPE_CHECKING:
+    from earmark.audio.signal import Audio
+    from earmark.audio.source import Excerpt
+    from earmark.gallery import Gallery
+    from earmark.results import Result, Timeline
+    from earmark.roster import compare
+
+__all__ = ["Audio", "EarmarkError", "Excerpt", "Gallery", "Result", "Timeline", "compare"]
+
+# Imported on first use, so that `import earmark` loads no decoder, compiler or runtime.
+_HOMES = {
+    "Audio": "audio.signal",
+    "Excerpt": "audio.source",
+    "Gallery": "gallery",
+    "Result": "results",
+    "Timeline": "results",
+    "compare": "roster",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'earmark' has no attribute {name!r}")
+    return getattr(import_module(f"earmark.{_HOMES[name]}"), name)

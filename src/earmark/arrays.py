@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
+#: One voiceprint, or a row for each speaker. The engine chooses the type of number.
+Voiceprints: TypeAlias = NDArray[Any]
 #: A fitted model in the form it is stored in.
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 

@@ -17,6 +17,10 @@ class GalleryError(EarmarkError):
     """A gallery file that cannot be opened or written."""
 
 
+class EmptyGalleryError(GalleryError):
+    """A question put to a gallery with nobody in it."""
+
+
 class UnknownSpeakerError(EarmarkError):
     """A name that is not enrolled."""
 
@@ -27,6 +31,10 @@ class SpeakerExistsError(EarmarkError):
 
 class EngineError(EarmarkError):
     """An engine that cannot be found, loaded or configured."""
+
+
+class NotCalibratedError(EngineError):
+    """A yes or a no asked of an engine that can only rank."""
 
 
 class InputError(EarmarkError, ValueError):

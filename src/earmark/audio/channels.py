@@ -91,3 +91,9 @@ def through_room(audio: Audio, rng: np.random.Generator, response: Floats | None
     response = response[np.abs(response).argmax() :]
     size = 2 * (len(_frequencies(audio, len(response))) - 1)
     return Audio(_filtered(audio, np.fft.rfft(response, size)), audio.sample_rate)
+
+
+def band_limited(audio: Audio) -> Audio:
+    """The telephone band alone, with no handset and no noise."""
+    hz = _frequencies(audio, 256)
+    return Audio(_filtered(audio, band_pass(hz, *TELEPHONE_BAND_HZ) * line_limit(hz)), audio.sample_rate)

@@ -4,7 +4,7 @@ import io
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import groupby
 from typing import BinaryIO, cast
@@ -14,24 +14,20 @@ import numpy as np
 from av.container import InputContainer
 
 from earmark.arrays import Floats
-from earmark.audio.completeness import is_cut_off
+from earmark.audio.container import CUT_OFF, naming_errors, opened
 from earmark.audio.mixing import to_mono
 from earmark.audio.resample import Resampler
 from earmark.audio.signal import SPEECH_RATE, Audio, check_layout, full_scale
 from earmark.audio.source import Excerpt, Recording, Source, source_name
 from earmark.errors import AudioError
 from earmark.kernels.threads import slices
+from earmark.results import Progress, no_progress
 
 MAX_SECONDS = 48 * 3600
 _BLOCK_VALUES = 1 << 18
-_CUT_OFF = "the file is cut off or damaged{}; copy or export it again."
 #: These formats store their duration. Others leave FFmpeg to guess it from the bit rate.
 _STATES_DURATION = {"aiff", "caf", "flac", "matroska", "mov", "ogg", "wv"}
-_OPTIONS = {
-    # With no protocol allowed, a playlist or concat list cannot open other files or addresses.
-    "protocol_whitelist": "none",
-    "max_size": "262144",  # Few, large WAV packets: each costs a trip through Python.
-}
+_SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 
 
 def read_audio(source: Source, sample_rate: int = SPEECH_RATE) -> Audio:
@@ -40,29 +36,45 @@ def read_audio(source: Source, sample_rate: int = SPEECH_RATE) -> Audio:
     return Audio(np.concatenate([np.zeros(0, np.float32), *blocks]), sample_rate)
 
 
-def read_blocks(source: Source, sample_rate: int = SPEECH_RATE) -> Iterator[Floats]:
+def read_blocks(
+    source: Source, sample_rate: int = SPEECH_RATE, progress: Progress = no_progress
+) -> Iterator[Floats]:
     """Mono samples, some seconds at a time. A broken file raises `AudioError` by the end."""
-    if not isinstance(source, Excerpt):
-        return _mono_blocks(source, None, sample_rate)
-    blocks = _mono_blocks(source.recording, source.channel, sample_rate)
-    return _within(blocks, source.spans, sample_rate)
+    recording, channel = (source.recording, source.channel) if isinstance(source, Excerpt) else (source, None)
+    tracks = _tracks(recording, lambda samples: [to_mono(samples, channel)], sample_rate, progress)
+    blocks = (mono for (mono,) in tracks)
+    return _within(blocks, source.spans, sample_rate) if isinstance(source, Excerpt) else blocks
 
 
-def probe(recording: Recording) -> tuple[float | None, int]:
-    """The duration in seconds, where the file gives one, and the number of channels."""
-    if isinstance(recording, Audio):
-        return recording.seconds, 1 if recording.samples.ndim == 1 else recording.samples.shape[1]
-    with _naming(recording), _opened(recording) as (container, stream):
-        return container.duration / av.time_base if container.duration else None, stream.channels
+def read_sides(source: Source, progress: Progress = no_progress) -> Iterator[list[Floats]]:
+    """Like `read_blocks`, but a block of two-channel audio is [left, right] rather than [mono]."""
+    if isinstance(source, Excerpt):
+        return ([block] for block in read_blocks(source, progress=progress))
+
+    def split(samples: Floats) -> list[Floats]:
+        sides = (1, 2) if samples.shape[1:] == (2,) else (None,)
+        return [to_mono(samples, side) for side in sides]
+
+    return _tracks(source, split, SPEECH_RATE, progress)
 
 
-def _mono_blocks(recording: Recording, channel: int | None, sample_rate: int) -> Iterator[Floats]:
-    with _naming(recording):
-        for rate, run in groupby(_native_blocks(recording), lambda block: block[1]):
-            resampler = Resampler(rate, sample_rate)
-            for samples, _ in run:
-                yield resampler.feed(to_mono(samples, channel))
-            yield resampler.flush()
+def read_pipe(pipe: BinaryIO) -> Iterator[Floats]:
+    """Mono samples at 16 kHz, as soon as they arrive and for as long as they do."""
+    tracks = _tracks(pipe, lambda samples: [to_mono(samples)], SPEECH_RATE, no_progress, live=True)
+    return (mono for (mono,) in tracks)
+
+
+def _tracks(
+    recording: Recording, pick: Callable[[Floats], list[Floats]], sample_rate: int, progress: Progress, live: bool = False
+) -> Iterator[list[Floats]]:
+    with naming_errors(recording):
+        picked = ((pick(samples), rate) for samples, rate in _native_blocks(recording, progress, live))
+        for (count, rate), run in groupby(picked, lambda block: (len(block[0]), block[1])):
+            resamplers = [Resampler(rate, sample_rate) for _ in range(count)]
+            for tracks, _ in run:
+                yield list(map(Resampler.feed, resamplers, tracks))
+            if rate != sample_rate:
+                yield list(map(Resampler.flush, resamplers))
 
 
 def _within(
@@ -83,48 +95,43 @@ def _within(
         position = following
 
 
-@contextmanager
-def _naming(recording: Recording) -> Iterator[None]:
-    name = source_name(recording)
-    try:
-        yield
-    except AudioError as error:
-        raise AudioError(f"{name}: {error}") from error
-    except av.FFmpegError as error:
-        raise AudioError(f"{name}: {_CUT_OFF.format(f' ({error.strerror})')}") from error
-    except OSError as error:
-        raise AudioError(f"{name}: cannot be read ({error.strerror or error}).") from error
-
-
-def _native_blocks(recording: Recording) -> Iterator[tuple[Floats, int]]:
+def _native_blocks(recording: Recording, progress: Progress, live: bool) -> Iterator[tuple[Floats, int]]:
     """[frames, channels] blocks, each with its rate: joined MP3s can change it midway."""
     if isinstance(recording, Audio):
         for part in slices(len(recording.samples), _BLOCK_VALUES):
             yield recording.samples[part], recording.sample_rate
         return
-    with _opened(recording) as (container, stream):
-        promised = _promised_seconds(container, stream)
+    with opened(recording, live) as (container, stream):
+        promised = 0.0 if live else _promised_seconds(container, stream)
         _check_duration(promised)
         seconds = 0.0
         frames = container.decode(stream)
         for (rate, channels), run in groupby(frames, lambda f: (f.rate, f.layout.nb_channels)):
             check_layout(rate, channels)
-            for samples in _gathered(run, channels):
+            for samples in _gathered(run, channels, 1 if live else _BLOCK_VALUES):
                 seconds += len(samples) / rate
-                _check_duration(seconds)
+                _check_duration(0 if live else seconds)
+                progress(seconds, _expected_seconds(container))
                 yield samples, rate
         # Encoders' lead-in and padding account for up to about 0.2 s.
         if seconds < promised - 0.25 or (promised and not seconds):
-            raise AudioError(_CUT_OFF.format(f": it holds {seconds:.1f} of {promised:.1f} s"))
+            raise AudioError(CUT_OFF.format(f": it holds {seconds:.1f} of {promised:.1f} s"))
 
 
-def _gathered(frames: Iterable[av.AudioFrame], channels: int) -> Iterator[Floats]:
+def _samples(frame: av.AudioFrame, channels: int) -> np.ndarray:
+    """[frames, channels]. PyAV's own `to_ndarray` is slower, and lacks 64-bit integers."""
+    kind, planes = _SAMPLE_TYPES[frame.format.name.removesuffix("p")], frame.planes
+    if frame.format.is_planar and channels > 1:
+        return np.stack([np.frombuffer(p, kind, frame.samples) for p in planes[:channels]], axis=1)
+    return np.frombuffer(planes[0], kind, frame.samples * channels).reshape(-1, channels)
+
+
+def _gathered(frames: Iterable[av.AudioFrame], channels: int, block_values: int) -> Iterator[Floats]:
     waiting, values = [], 0
     for frame in frames:
-        samples = frame.to_ndarray()
-        waiting.append(samples.T if frame.format.is_planar else samples.reshape(-1, channels))
-        values += samples.size
-        if values >= _BLOCK_VALUES:
+        waiting.append(_samples(frame, channels))
+        values += waiting[-1].size
+        if values >= block_values:
             yield full_scale(np.concatenate(waiting))
             waiting, values = [], 0
     if waiting:
@@ -134,6 +141,10 @@ def _gathered(frames: Iterable[av.AudioFrame], channels: int) -> Iterator[Floats
 def _check_duration(seconds: float) -> None:
     if seconds > MAX_SECONDS:
         raise AudioError(f"it is longer than {MAX_SECONDS // 3600} hours; split it.")
+
+
+def _expected_seconds(container: InputContainer) -> float | None:
+    return container.duration / av.time_base if container.duration else None
 
 
 def _promised_seconds(container: InputContainer, stream: av.AudioStream) -> float:
@@ -146,45 +157,3 @@ def _promised_seconds(container: InputContainer, stream: av.AudioStream) -> floa
     if container.duration and len(container.streams) == 1:
         return (container.duration - (container.start_time or 0)) / av.time_base
     return 0.0
-
-
-def _seekable_file(recording: Recording, stack: ExitStack) -> BinaryIO:
-    if isinstance(recording, str | os.PathLike):
-        # Opened here rather than by FFmpeg, which would take "concat:a.wav" for a protocol.
-        file: BinaryIO = stack.enter_context(open(recording, "rb"))  # noqa: SIM115
-    elif hasattr(recording, "read") and not isinstance(recording, io.TextIOBase):
-        file = cast(BinaryIO, recording)
-    else:
-        raise AudioError(
-            "pass a path, a binary file object or Audio(samples, sample_rate), "
-            f"not a bare {type(recording).__name__}, whose sample rate is unknown."
-        )
-    if file.seekable():
-        return file
-    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    shutil.copyfileobj(file, copy)
-    return copy
-
-
-@contextmanager
-def _opened(recording: Recording) -> Iterator[tuple[InputContainer, av.AudioStream]]:
-    with ExitStack() as stack:
-        file = _seekable_file(recording, stack)
-        if not file.seek(0, os.SEEK_END):
-            raise AudioError("the file is empty.")
-        if is_cut_off(file):
-            raise AudioError(_CUT_OFF.format(": it ends before its header says it does"))
-        try:
-            container = av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore")
-        except av.FFmpegError as error:
-            raise AudioError(
-                f"this is not audio that FFmpeg can read, or it is damaged ({error.strerror})."
-            ) from error
-        stack.enter_context(container)
-        if not container.streams.audio:
-            raise AudioError("the file has no audio track.")
-        stream = container.streams.audio[0]
-        if stream.codec_context is None:
-            raise AudioError("FFmpeg has no decoder for this encoding; convert it to 16-bit PCM.")
-        stream.codec_context.options = {"err_detect": "crccheck+explode"}
-        yield container, stream

@@ -48,6 +48,8 @@ class Audio:
 
     samples: Floats
     sample_rate: int
+    #: What results and messages call it.
+    name: str = "<audio>"
 
     def __post_init__(self) -> None:
         samples = np.asarray(self.samples)

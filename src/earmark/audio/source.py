@@ -2,8 +2,9 @@
 
 import math
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO, TypeAlias, cast
 
 from earmark.audio.signal import Audio
 from earmark.errors import InputError
@@ -42,3 +43,10 @@ def source_name(source: Source) -> str:
         return os.fspath(source)
     name = getattr(source, "name", None)
     return name if isinstance(name, str) else "<audio>"
+
+
+def several(audio: Iterable[Source] | Source) -> Iterable[Source]:
+    """One source where several may be given, which would else be taken a character at a time."""
+    if isinstance(audio, str | os.PathLike | Audio | Excerpt) or hasattr(audio, "read"):
+        return [cast(Source, audio)]
+    return audio

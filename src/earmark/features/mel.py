@@ -30,7 +30,7 @@ def davis_mermelstein_edges(high_hz: float) -> Floats:
 
 
 @cache
-def _cosine_basis(bands: int) -> Floats:
+def cosine_basis(bands: int) -> Floats:
     """The orthonormal DCT-II."""
     orders = np.arange(bands)[:, None]
     cosines = np.cos(np.pi * orders * (np.arange(bands) + 0.5) / bands)
@@ -95,7 +95,7 @@ class Filterbank:
         bands = len(self.weights)
         if not 0 < count <= bands - first:
             raise InputError(f"{count} cepstra need {count + first} filters; there are {bands}.")
-        return self._analyse(samples, _cosine_basis(bands)[first : first + count])
+        return self._analyse(samples, cosine_basis(bands)[first : first + count])
 
     def _analyse(self, samples: Floats, basis: Floats) -> Floats:
         frames = self.framing.kernel_arguments

@@ -5,6 +5,7 @@ single frame. LLVM maps the vector onto whatever the CPU has (AVX-512, AVX2 or N
 Lanes never mix, so a frame's result does not depend on its neighbours in a batch.
 """
 
+import logging
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
@@ -12,7 +13,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import cgutils, event, types
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
@@ -23,6 +24,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _INT = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(_INT, LANES)
+_BYTES = ir.VectorType(ir.IntType(8), LANES)
 
 
 def kernel(function: _Function) -> _Function:
@@ -33,6 +35,23 @@ def kernel(function: _Function) -> _Function:
 def inlined(function: _Function) -> _Function:
     """A step of a kernel. It is always inlined, so its vectors stay in registers."""
     return cast(_Function, numba.njit(forceinline=True, error_model="numpy")(function))
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Says, once, why the first run after installing is slow."""
+
+    given = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.given and compiling.data["dispatcher"].__module__.startswith("earmark."):
+            self.given = True
+            logging.getLogger("earmark").warning("Compiling for this machine, which happens only once...")
+
+    def on_end(self, compiling: Any) -> None:
+        """Nothing to add."""
+
+
+event.register("numba:compile", _CompileNotice())
 
 
 class _LanesType(types.Type):
@@ -131,18 +150,21 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         context.cast(builder, values[2], column_type, types.intp),
     ]
     element = cgutils.get_item_pointer(context, builder, array_type, array, index)
-    return builder.bitcast(element, _FLOATS.as_pointer())
+    return builder.bitcast(element, (_BYTES if array_type.dtype == types.int8 else _FLOATS).as_pointer())
 
 
-def _is_matrix(kind: Any) -> bool:
-    return bool(kind.dtype == types.float32 and kind.ndim == 2 and kind.layout == "C")
+def _is_matrix(kind: Any, *elements: Any) -> bool:
+    return bool(kind.dtype in (types.float32, *elements) and kind.ndim == 2 and kind.layout == "C")
 
 
 def _load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=4, typ=_FLOATS)
+        address = _address(context, builder, signature, values)
+        if matrix.dtype == types.int8:
+            return builder.sitofp(builder.load(address, align=1, typ=_BYTES), _FLOATS)
+        return builder.load(address, align=4, typ=_FLOATS)
 
-    return (_VECTOR(matrix, row, column), generate) if _is_matrix(matrix) else None
+    return (_VECTOR(matrix, row, column), generate) if _is_matrix(matrix, types.int8) else None
 
 
 def _store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
@@ -153,7 +175,7 @@ def _store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
     return (types.none(matrix, row, column, _VECTOR), generate) if _is_matrix(matrix) else None
 
 
-#: load(matrix, row, column) reads matrix[row, column : column + LANES], unchecked.
+#: load(matrix, row, column) reads matrix[row, column : column + LANES] of float32 or int8, unchecked.
 load: Any = intrinsic(_load)
 #: store(matrix, row, column, vector) writes there.
 store: Any = intrinsic(_store)

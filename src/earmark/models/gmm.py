@@ -55,6 +55,13 @@ class Mixture:
         tables = self.table.reshape(-1, *self.table.shape[-2:])
         return Tiled.of(frames).mean_scores(tables, hard=False).reshape(self.table.shape[:-2])
 
+    def frame_scores(self, frames: Floats) -> Floats:
+        """The log-likelihood of each frame."""
+        joint = Tiled.of(frames).component_scores(self.table)
+        best = joint.max(axis=1)
+        scores: Floats = best + np.log(np.exp(np.maximum(joint - best[:, None], -30)).sum(axis=1))
+        return scores
+
     def log_densities(self, frames: Floats) -> Floats:
         """[frames, size]: each component's own log density, without its weight."""
         densities: Floats = Tiled.of(frames).component_scores(self.table) - np.log(self.weights)

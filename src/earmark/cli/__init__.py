@@ -1,0 +1,65 @@
+"""The command line: parse, call, render. Each command imports only what it uses."""
+
+import io
+import os
+import sys
+
+import click
+
+from earmark.cli import analysis, demo, manage, recognise, recordings, research, serve
+from earmark.cli.output import complain
+from earmark.errors import EarmarkError
+
+_EXTRAS = {
+    "server": ("fastapi", "uvicorn", "starlette", "python_multipart"),
+    "plots": ("matplotlib",),
+    "microphone": ("sounddevice",),
+    "cluster": ("dask", "distributed"),
+    "train": ("torch", "onnx"),
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> object:
+        """Exit status 1 means "no", so every failure must give 2."""
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except (KeyboardInterrupt, click.Abort):
+            complain("Interrupted.")
+            ctx.exit(130)
+        except EarmarkError as error:
+            complain(str(error))
+        except OSError as error:
+            complain(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        except Exception as error:
+            missing = (getattr(error, "name", "") or "") if isinstance(error, ImportError) else ""
+            extras = [e for e, modules in _EXTRAS.items() if missing.partition(".")[0] in modules]
+            if extras:
+                complain(f"This needs the {extras[0]} extra: pip install '.[{extras[0]}]' in Earmark's folder.")
+            else:
+                sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+        ctx.exit(2)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="earmark")
+def earmark() -> None:
+    """Tell who is speaking. Try `earmark demo`, then `earmark enroll NAME FILE`."""
+
+
+for _module in (demo, manage, recognise, recordings, serve, analysis, research):
+    for _command in _module.COMMANDS:
+        earmark.add_command(_command)
+
+
+def main() -> None:
+    # Work is spread by file and by speaker; BLAS threads would only compete for the same cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    earmark(prog_name="earmark")

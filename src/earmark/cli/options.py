@@ -1,0 +1,85 @@
+"""Options that several commands share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from earmark.cli.output import print_json
+from earmark.errors import AudioError
+from earmark.results import DEFAULT_FALSE_ACCEPT, Result
+
+if TYPE_CHECKING:
+    from earmark.audio.source import Source
+    from earmark.gallery import Gallery
+
+# Click's own checks would stop every file for one bad one, so paths are checked where used.
+PATH = click.Path(path_type=Path, readable=False)
+
+
+class _Rate(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+    name = "rate"
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        text = str(value).strip()
+        rate = float(click.FLOAT.convert(text.removesuffix("%"), param, ctx))
+        rate /= 100 if text.endswith("%") else 1
+        if not 0 < rate < 1:
+            self.fail(f"{text} is not a share between 0 and 1, such as 0.01 or 1%.", param, ctx)
+        return rate
+
+
+gallery = click.option(
+    "--gallery", "gallery_path", type=PATH, envvar="EARMARK_GALLERY",
+    help="The gallery file.  [default: EARMARK_GALLERY, else voices.db]",
+)  # fmt: skip
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+false_accept = click.option(
+    "--false-accept", type=_Rate(), default=DEFAULT_FALSE_ACCEPT, show_default=True,
+    help="How often a stranger may be given a name, at any gallery size.",
+)  # fmt: skip
+channel = click.option("--channel", type=click.IntRange(1), help="Use one channel: 1 is the left.")
+files = click.argument("files", nargs=-1, required=True)
+
+
+def open_gallery(path: Path | None, engine: str | None = None, required: bool = True) -> "Gallery":
+    """A gallery that the user named, and that is not there, is an error unless it will be made."""
+    from earmark.gallery import Gallery
+    from earmark.store.database import NoGalleryError
+
+    opened = Gallery(path or "voices.db", engine)
+    if required and not opened.exists:
+        raise NoGalleryError(opened.path)
+    return opened
+
+
+def source(file: str, channel: int | None = None) -> "Source":
+    """A file argument, where - is standard input."""
+    from earmark.audio.source import Excerpt
+
+    recording = click.get_binary_stream("stdin") if file == "-" else file
+    return recording if channel is None else Excerpt(recording, channel=channel)
+
+
+def check_output(out: Path | None, *inputs: str | Path) -> None:
+    """Refuse, before any long work, an output that cannot be written or would destroy an input."""
+    if out is None:
+        return
+    if not out.parent.is_dir():
+        raise click.UsageError(f"There is no folder {out.parent} to write {out.name} in.")
+    if out.exists() and any(Path(each).exists() and out.samefile(each) for each in inputs):
+        raise click.UsageError(f"Writing to {out} would destroy an input; choose another --out.")
+
+
+@contextmanager
+def errors_as_json(as_json: bool, *files: str) -> Iterator[None]:
+    """With --json, a bad file gets its `error` line on standard output too."""
+    try:
+        yield
+    except AudioError as error:
+        if as_json:
+            broken = next((file for file in files if str(error).startswith(f"{file}: ")), files[0])
+            print_json(Result(broken, "error", error=str(error)))
+        raise

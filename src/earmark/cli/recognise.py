@@ -1,0 +1,122 @@
+"""`identify`, `verify` and `compare`."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from earmark.cli import options
+from earmark.cli.output import print_json, print_results, progress_bar
+from earmark.results import Progress, Result
+
+if TYPE_CHECKING:
+    from earmark.audio.source import Source
+
+
+def _answer(
+    ask: Callable[[Iterable["Source"], Progress], Iterator[Result]],
+    files: tuple[str, ...],
+    channel: int | None,
+    as_json: bool,
+) -> set[str]:
+    def with_progress() -> Iterator[Result]:
+        with progress_bar("Listening") as progress:
+            yield from ask([options.source(file, channel) for file in files], progress)
+
+    decisions = print_results(with_progress(), as_json)
+    if "error" in decisions:
+        sys.exit(2)
+    return decisions
+
+
+@click.command()
+@options.files
+@options.gallery
+@click.option("--top", type=click.IntRange(1), default=3, show_default=True, help="Candidates to list.")
+@options.false_accept
+@click.option("--closed-set", is_flag=True, help="Always name the closest speaker.")
+@options.channel
+@options.as_json
+def identify(
+    files: tuple[str, ...],
+    gallery_path: Path | None,
+    top: int,
+    false_accept: float,
+    closed_set: bool,
+    channel: int | None,
+    as_json: bool,
+) -> None:
+    """Name the speaker in each file."""
+    gallery = options.open_gallery(gallery_path)
+    _answer(
+        lambda audio, progress: gallery.identify_many(
+            audio, top=top, false_accept=false_accept, closed_set=closed_set, progress=progress
+        ),
+        files, channel, as_json,
+    )  # fmt: skip
+
+
+@click.command()
+@click.argument("name")
+@options.files
+@options.gallery
+@options.false_accept
+@options.channel
+@options.as_json
+def verify(
+    name: str,
+    files: tuple[str, ...],
+    gallery_path: Path | None,
+    false_accept: float,
+    channel: int | None,
+    as_json: bool,
+) -> None:
+    """Check that NAME speaks in each file. Exit status 1 means no."""
+    gallery = options.open_gallery(gallery_path)
+    decisions = _answer(
+        lambda audio, progress: gallery.verify_many(name, audio, false_accept=false_accept, progress=progress),
+        files, channel, as_json,
+    )  # fmt: skip
+    sys.exit(decisions != {"match"})
+
+
+@click.command()
+@click.argument("first")
+@click.argument("second")
+@options.gallery
+@click.option("--engine", help="The engine.  [default: the gallery's if there is one, else builtin]")
+@options.false_accept
+@options.channel
+@options.as_json
+def compare(
+    first: str,
+    second: str,
+    gallery_path: Path | None,
+    engine: str | None,
+    false_accept: float,
+    channel: int | None,
+    as_json: bool,
+) -> None:
+    """Say whether two files hold the same voice. Exit status 1 means no."""
+    from earmark import roster
+
+    pair = options.source(first, channel), options.source(second, channel)
+    with options.errors_as_json(as_json, first, second):
+        if engine:
+            result = roster.compare(*pair, engine=engine, false_accept=false_accept)
+        else:
+            gallery = options.open_gallery(gallery_path, required=gallery_path is not None)
+            result = gallery.compare(*pair, false_accept=false_accept)
+    if as_json:
+        print_json(result)
+    elif result.candidates:
+        verdict = "The same voice" if result.decision == "match" else "Not the same voice"
+        click.echo(f"{verdict}: score {result.candidates[0].score:.1f}, threshold {result.threshold:.1f}.")
+    else:
+        click.echo(f"Not enough speech in {click.format_filename(result.file)} to tell.")
+    sys.exit(result.decision != "match")
+
+
+COMMANDS = (identify, verify, compare)

@@ -1,0 +1,71 @@
+"""What a stranger's score looks like, and so where a match begins.
+
+Scores depend on the clip's length and bandwidth. A calibration holds the place and spread of
+strangers' scores for each, which puts every score on one scale: standard deviations above a
+stranger. A threshold on that scale depends only on the false-accept rate and the gallery's size.
+"""
+
+import json
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from earmark.arrays import Floats
+from earmark.engines.base import Scores
+from earmark.errors import InputError
+
+#: The clip lengths at which scores are measured. Longer clips count as the last.
+SECONDS = (0.5, 1.0, 2.0, 4.0, 8.0)
+
+
+def check_rate(false_accept: float) -> None:
+    if not 1e-9 <= false_accept < 1:
+        raise InputError(
+            f"The false-accept rate is {false_accept:g}; give a share between 0 and 1, "
+            "such as 0.01 for 1%."
+        )
+
+
+def threshold(false_accept: float, speakers: int) -> float:
+    """The standard score that a stranger's best of `speakers` tries passes at that rate."""
+    check_rate(false_accept)
+    return -NormalDist().inv_cdf(-math.expm1(math.log1p(-false_accept) / speakers))
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Each table is [wideband or narrowband, SECONDS]."""
+
+    location: Floats
+    scale: Floats
+    #: The line from a standard score to a log-likelihood ratio, if fitted on the user's audio.
+    llr_slope: Floats | None = None
+    llr_offset: Floats | None = None
+
+    def standardise(self, scores: Scores, seconds: float) -> Floats:
+        location, scale = (_at(table, scores, seconds) for table in (self.location, self.scale))
+        standard: Floats = (scores.values - location) / scale
+        return standard
+
+    def llrs(self, standard: Scores, seconds: float) -> Floats | None:
+        if self.llr_slope is None or self.llr_offset is None:
+            return None
+        slope, offset = (_at(table, standard, seconds) for table in (self.llr_slope, self.llr_offset))
+        ratios: Floats = slope * standard.values + offset
+        return ratios
+
+    def to_json(self) -> str:
+        tables = {k: np.round(v, 6).tolist() for k, v in vars(self).items() if v is not None}
+        return json.dumps(tables)
+
+    @classmethod
+    def from_json(cls, text: str) -> "Calibration":
+        return cls(**{name: np.array(table) for name, table in json.loads(text).items()})
+
+
+def _at(table: Floats, scores: Scores, seconds: float) -> Floats:
+    place = math.log2(max(seconds, SECONDS[0]) / SECONDS[0])  # SECONDS doubles at each step.
+    wide, narrow = (np.float32(np.interp(place, range(len(SECONDS)), row)) for row in table)
+    return np.where(scores.narrowband, narrow, wide)

@@ -1,0 +1,121 @@
+"""Fitting a calibration on trials of known speakers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+
+import numpy as np
+
+from earmark.arrays import Floats, Mask
+from earmark.audio.channels import through_telephone
+from earmark.audio.signal import SPEECH_RATE
+from earmark.decision.calibration import SECONDS, Calibration
+from earmark.engines.base import Engine
+from earmark.errors import InputError
+from earmark.kernels.threads import parallel_map, stream_map
+from earmark.results import Progress, no_progress, reported
+from earmark.speech.clips import Speech
+
+_FEWEST_STRANGER_SCORES = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Voice:
+    """One person's speech to enrol, and other speech of theirs to test."""
+
+    enrolment: Speech
+    test: Speech
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """The scores at one length and bandwidth."""
+
+    targets: Floats
+    strangers: Floats
+
+
+def run_trials(
+    engine: Engine,
+    voices: Sequence[Voice],
+    rivals: Mask | None = None,
+    clips: int = 4,
+    progress: Progress = no_progress,
+) -> list[list[Trials]]:
+    """Trials by [bandwidth][length], from up to `clips` clips of each voice at each.
+
+    `rivals[i, j]` says whether voice j counts as a stranger to voice i; by default all others do.
+    """
+    scorer = engine.scorer(np.array(parallel_map(lambda v: engine.voiceprint(v.enrolment), voices)))
+    others = ~np.eye(len(voices), dtype=bool) & (True if rivals is None else rivals)
+
+    def try_voice(index: int) -> list[tuple[int, int, Floats, Floats]]:
+        test, found = voices[index].test, []
+        call = Speech(through_telephone(test.audio, np.random.default_rng(index)).samples)
+        for speech in [test] if test.narrowband else [test, call]:
+            for column, seconds in enumerate(SECONDS):
+                length = round(seconds * SPEECH_RATE)
+                count = min(clips, len(speech.samples) // length)
+                for start in np.linspace(0, len(speech.samples) - length, count).astype(int):
+                    scores = scorer(Speech(speech.samples[start : start + length]))
+                    for band in (0, 1):
+                        in_band = scores.narrowband == band
+                        own = scores.values[index : index + 1][in_band[index : index + 1]]
+                        found.append((band, column, own, scores.values[in_band & others[index]]))
+        return found
+
+    tried = reported(stream_map(try_voice, range(len(voices))), progress, len(voices))
+    rows = [row for found in tried for row in found]
+
+    def gather(band: int, column: int) -> Trials:
+        cell = [row[2:] for row in rows if row[:2] == (band, column)]
+        return Trials(*(np.concatenate([np.zeros(0), *(row[part] for row in cell)]) for part in (0, 1)))
+
+    return [[gather(band, column) for column in range(len(SECONDS))] for band in (0, 1)]
+
+
+def _upper_tail(strangers: Floats) -> tuple[float, float]:
+    """The normal curve that fits the highest scores, since false accepts come from those alone."""
+    shares = np.geomspace(0.25, min(max(5 / len(strangers), 1e-3), 0.05), 12)
+    normal = [-NormalDist().inv_cdf(share) for share in shares]
+    scale, location = np.polyfit(normal, np.quantile(strangers, 1 - shares), 1)
+    return location, max(scale, 0.5 * float(strangers.std()), 1e-9)
+
+
+def logistic_line(targets: Floats, strangers: Floats) -> tuple[float, float]:
+    """The slope and offset that turn scores into log-likelihood ratios with the least Cllr.
+
+    Platt's softened labels keep the line finite when the two sets do not overlap.
+    """
+    counts = [len(targets), len(strangers)]
+    inputs = np.stack([np.concatenate([targets, strangers]), np.ones(sum(counts))], axis=1)
+    labels = np.repeat([(counts[0] + 1) / (counts[0] + 2), 1 / (counts[1] + 2)], counts)
+    weights = np.repeat(1 / np.array(counts), counts)
+    line = np.zeros(2)
+    for _ in range(30):
+        predicted = 0.5 + 0.5 * np.tanh(inputs @ line / 2)
+        curvature = (inputs.T * (weights * predicted * (1 - predicted))) @ inputs
+        line += np.linalg.solve(curvature + 1e-9 * np.eye(2), inputs.T @ (weights * (labels - predicted)))
+    return line[0], line[1]
+
+
+def fit_calibration(trials: list[list[Trials]], with_llrs: bool = False) -> Calibration:
+    """Lengths and bandwidths with too few trials borrow from the nearest that has enough."""
+    usable = [
+        (band, column)
+        for band, row in enumerate(trials)
+        for column, cell in enumerate(row)
+        if len(cell.strangers) >= _FEWEST_STRANGER_SCORES and len(cell.targets)
+    ]
+    if not usable:
+        raise InputError("There is too little speech to calibrate on; add speakers or recordings.")
+    tables = np.zeros((4, 2, len(SECONDS)))
+    for band, column in np.ndindex(2, len(SECONDS)):
+        _, _, row, place = min((b != band, abs(c - column), b, c) for b, c in usable)
+        cell = trials[row][place]
+        tables[:2, band, column] = location, scale = _upper_tail(cell.strangers)
+        if with_llrs:
+            standard = ((scores - location) / scale for scores in (cell.targets, cell.strangers))
+            tables[2:, band, column] = logistic_line(*standard)
+    calibration = Calibration(tables[0], tables[1])
+    return replace(calibration, llr_slope=tables[2], llr_offset=tables[3]) if with_llrs else calibration

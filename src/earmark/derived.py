@@ -1,0 +1,75 @@
+"""Keeping a gallery's voiceprints in step with its speech and its engine."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+
+from earmark.decision.calibration import Calibration
+from earmark.decision.recogniser import Recogniser, pack_arrays, unpack_arrays
+from earmark.engines.base import Engine
+from earmark.engines.catalogue import EngineSpec
+from earmark.kernels.threads import stream_map
+from earmark.results import Progress, no_progress, reported
+from earmark.roster import Roster
+from earmark.store.records import Records, Setup
+
+_log = logging.getLogger("earmark")
+
+
+class Deriver:
+    """Loads a gallery's engine once, and rebuilds what that engine derives when it is stale."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._loaded: tuple[EngineSpec, Engine] | None = None
+
+    def engine(self, spec: EngineSpec, expected: str | None = None) -> Engine:
+        """Loaded afresh if it lacks the `expected` fingerprint: its file may have been replaced."""
+        loaded = self._loaded
+        if not loaded or loaded[0] != spec or expected not in (None, loaded[1].fingerprint):
+            loaded = self._loaded = spec, spec.load(self._folder)
+        return loaded[1]
+
+    def stored(self, setup: Setup) -> Recogniser | None:
+        """What the stored voiceprints were made with, or None if the engine has changed since."""
+        engine = self.engine(spec_of(setup), setup.fingerprint)
+        if engine.fingerprint != setup.fingerprint:
+            return None
+        calibration = Calibration.from_json(setup.calibration) if setup.calibration else None
+        return Recogniser(engine, unpack_arrays(setup.background), calibration)
+
+    def defaults(self, records: Records, spec: EngineSpec) -> Recogniser:
+        return Recogniser.prepare(self.engine(spec), lambda: [records.speech(n) for n in records.names()])
+
+    def current(self, records: Records, setup: Setup) -> Recogniser:
+        """The recogniser, after rebuilding the stored voiceprints if they were stale."""
+        if ready := self.stored(setup):
+            return ready
+        _log.warning("The engine has changed since this gallery was made; rebuilding its voiceprints.")
+        if "llr" in setup.calibration:
+            _log.warning("Your calibration was for the old engine. Run `earmark calibrate` again.")
+        return rebuild(records, spec_of(setup), self.defaults(records, spec_of(setup)))
+
+
+def spec_of(setup: Setup) -> EngineSpec:
+    return EngineSpec(setup.engine, setup.definition)
+
+
+def derive(records: Records, ready: Recogniser, progress: Progress = no_progress) -> Roster:
+    """Every speaker's voiceprint, made afresh from their speech."""
+    names = records.names()
+    vectors = stream_map(ready.engine.voiceprint, map(records.speech, names))
+    return Roster(ready, names, np.array(list(reported(vectors, progress, len(names)))))
+
+
+def rebuild(
+    records: Records, spec: EngineSpec, ready: Recogniser, progress: Progress = no_progress
+) -> Recogniser:
+    roster = derive(records, ready, progress)
+    for name, vector in zip(roster.names, roster.voiceprints, strict=True):
+        records.put_voiceprint(name, vector)
+    calibration = ready.calibration.to_json() if ready.calibration else ""
+    fingerprint, background = ready.engine.fingerprint, pack_arrays(ready.background)
+    records.put_setup(Setup(spec.name, spec.definition, fingerprint, ready.pooled, calibration, background))
+    return ready

@@ -1,0 +1,77 @@
+"""Engines made of a network from a file or from the Hugging Face hub."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from earmark.arrays import Arrays, Floats, unit_length
+from earmark.audio.channels import through_telephone
+from earmark.engines.base import Engine, fingerprint_of
+from earmark.engines.embedding import EmbeddingEngine
+from earmark.engines.network import NetworkEmbedder
+from earmark.errors import EngineError
+from earmark.features.kaldi import HAMMING_BANK, PCM_SCALE, POVEY_BANK
+from earmark.kernels.onnx import Network
+from earmark.kernels.threads import parallel_map
+from earmark.speech.clips import Speech
+
+WESPEAKER_REPOSITORY = "Wespeaker/wespeaker-voxceleb-resnet34-LM"
+WESPEAKER_FILE = "voxceleb_resnet34_LM.onnx"
+MAX_MODEL_BYTES = 1 << 30
+
+
+class PretrainedEngine(EmbeddingEngine):
+    calibrates_itself = True
+
+    def __init__(self, fingerprint: str, network: NetworkEmbedder) -> None:
+        super().__init__(fingerprint, [network])
+        self._network = network
+
+    @classmethod
+    def load(cls, family: str, path: Path) -> "PretrainedEngine":
+        try:
+            if not path.is_file() or path.stat().st_size > MAX_MODEL_BYTES:
+                raise EngineError(
+                    f"{path} is missing, or is not a file of up to 1 GB. Put the network there, "
+                    "or choose another with `earmark engine use`."
+                )
+            model = path.read_bytes()
+        except OSError as error:
+            raise EngineError(f"{path}: cannot be read ({error.strerror}).") from error
+        try:
+            network = Network(model)
+            rng = np.random.default_rng(0)
+            short, long = (network(rng.standard_normal((n, 80), np.float32)) for n in (48, 75))
+            if short.ndim != 1 or short.shape != long.shape or not np.isfinite(short).all():
+                raise ValueError("its output is not one embedding")
+        except Exception as error:  # ONNX Runtime's errors share no narrower base.
+            raise EngineError(
+                f"{path} is not an ONNX network from `feats` [batch, frames, 80] to an embedding "
+                f"({str(error).splitlines()[0][:200]})."
+            ) from error
+        embedder = NetworkEmbedder(family, network, np.zeros((2, len(short)), np.float32))
+        return cls(fingerprint_of(family.encode(), model), embedder)
+
+    def learn(self, voices: Sequence[Speech]) -> Arrays:
+        return {"centres": self._network.centred_on(voices).centres}
+
+    def using(self, background: Arrays) -> Engine:
+        return PretrainedEngine(self.fingerprint, replace(self._network, centres=background["centres"]))
+
+
+def download_wespeaker() -> Path:
+    """The hub is asked only if the file is not in its cache, so later runs are offline."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if isinstance(cached := try_to_load_from_cache(WESPEAKER_REPOSITORY, WESPEAKER_FILE), str):
+        return Path(cached)
+    try:
+        return Path(hf_hub_download(WESPEAKER_REPOSITORY, WESPEAKER_FILE))
+    except Exception as error:  # The client raises its own, its HTTP library's and OSError.
+        raise EngineError(
+            f"Could not download {WESPEAKER_FILE} from huggingface.co/{WESPEAKER_REPOSITORY} "
+            f"({type(error).__name__}). Check the connection, or fetch the file yourself and use "
+            "the engine wespeaker:FILE.onnx."
+        ) from error

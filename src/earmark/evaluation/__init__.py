@@ -1,0 +1,1 @@
+"""Measuring engines on a corpus, and rerunning the papers."""

@@ -1,0 +1,1 @@
+"""Finding enrolled people all over an archive of recordings."""

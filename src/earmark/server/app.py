@@ -1,0 +1,62 @@
+"""Putting the service together."""
+
+from collections.abc import Collection
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from earmark import errors
+from earmark.gallery import Gallery
+from earmark.server.api import api_router
+from earmark.server.guard import Guard, refusal
+from earmark.server.limits import Limits
+from earmark.server.live import PROTOCOL, live_router
+from earmark.store.database import ReadOnlyError
+from earmark.text.names import printable
+
+_PAGE = Path(__file__).parent / "page"
+#: The first that fits. What is left is the server's own trouble: its gallery or its engine.
+_STATUSES: tuple[tuple[type[Exception], int], ...] = (
+    (errors.UnknownSpeakerError, 404),
+    (errors.SpeakerExistsError, 409),
+    (errors.EmptyGalleryError, 409),
+    (errors.NotCalibratedError, 409),
+    (ReadOnlyError, 403),
+    (errors.AudioError, 422),
+    (errors.InputError, 422),
+    (errors.EarmarkError, 503),
+)
+
+
+async def _explain(request: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, HTTPException):
+        return refusal(error)
+    if isinstance(error, RequestValidationError):
+        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+        return refusal(HTTPException(422, printable("; ".join(faults))))
+    status = next(status for kind, status in _STATUSES if isinstance(error, kind))
+    return refusal(HTTPException(status, printable(str(error))))
+
+
+def create_app(
+    gallery: Gallery, token: str | None = None, hosts: Collection[str] = (), limits: Limits | None = None
+) -> FastAPI:
+    """`hosts` are names, besides the loopback ones, by which the service may be reached."""
+    limits = limits or Limits()
+    gallery.create()
+    # FastAPI's own documentation pages load their scripts from elsewhere; /docs here does not.
+    app = FastAPI(title="Earmark", version=version("earmark"), description=PROTOCOL, docs_url=None, redoc_url=None)
+    app.include_router(api_router(gallery, limits))
+    app.include_router(live_router(gallery, limits))
+    app.mount("/page", StaticFiles(directory=_PAGE))
+    app.add_api_route("/", lambda: FileResponse(_PAGE / "index.html"), include_in_schema=False)
+    app.add_api_route("/docs", lambda: FileResponse(_PAGE / "docs.html"), include_in_schema=False)
+    for kind in (HTTPException, RequestValidationError, errors.EarmarkError):
+        app.add_exception_handler(kind, _explain)
+    app.add_middleware(Guard, token=token, hosts=hosts, limits=limits)
+    return app

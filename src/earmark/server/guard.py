@@ -1,0 +1,118 @@
+"""What every request passes through first. Voices are biometric data."""
+
+import asyncio
+import hmac
+import ipaddress
+from collections.abc import Collection
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers, QueryParams
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from earmark.server.limits import Limits, busy
+
+_HEADERS = [
+    (
+        b"content-security-policy",
+        b"default-src 'self'; media-src blob:; img-src 'self' data:; frame-ancestors 'none'",
+    ),
+    (b"cross-origin-resource-policy", b"same-origin"),
+    (b"x-content-type-options", b"nosniff"),
+    (b"cache-control", b"no-store"),
+]
+_JSON_BYTES = 1 << 16
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def is_loopback(host: str) -> bool:
+    return host == "localhost" or bool((address := _address(host)) and address.is_loopback)
+
+
+def refusal(error: HTTPException) -> JSONResponse:
+    return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+
+
+class Guard:
+    """Checks Host, Origin, the token, size and concurrency before any body is read."""
+
+    def __init__(self, app: ASGIApp, token: str | None, hosts: Collection[str], limits: Limits) -> None:
+        self._app, self._token, self._limits = app, token, limits
+        self._hosts = {host.lower() for host in hosts}
+        self._room = {"http": limits.requests, "websocket": limits.streams}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        kind = scope["type"]
+        if kind not in self._room:
+            return await self._app(scope, receive, send)
+
+        async def send_marked(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message.get("headers", ()), *_HEADERS]
+            await send(message)
+
+        headers = Headers(scope=scope)
+        if error := self._objection(scope, headers):
+            return await refusal(error)(scope, receive, send_marked)
+        self._room[kind] -= 1
+        try:
+            metered = self._metered(receive, self._most_bytes(headers)) if kind == "http" else receive
+            await self._app(scope, metered, send_marked)
+        finally:
+            self._room[kind] += 1
+
+    def _knows(self, host: str) -> bool:
+        """Another site can point its own name at this machine, but cannot own a bare address."""
+        try:
+            name = urlsplit(f"//{host}").hostname or ""
+        except ValueError:
+            return False
+        return is_loopback(name) or name in self._hosts or bool(self._token and _address(name))
+
+    def _objection(self, scope: Scope, headers: Headers) -> HTTPException | None:
+        host = headers.get("host", "").lower()
+        if not self._knows(host):
+            return HTTPException(403, "This Host is not allowed; name it with --allow-host.")
+        if headers.get("origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}"):
+            return HTTPException(403, "Requests from other sites are refused.")
+        if self._token and scope["path"].startswith("/api/") and scope["path"] != "/api/health":
+            offered = headers.get("authorization", "").partition(" ")[2]
+            if scope["type"] == "websocket":  # Browsers cannot set headers on these.
+                offered = offered or QueryParams(scope["query_string"]).get("token", "")
+            if not hmac.compare_digest(offered.encode(), self._token.encode()):
+                return HTTPException(401, "Send the token: Authorization: Bearer TOKEN.", {"WWW-Authenticate": "Bearer"})
+        if int(headers.get("content-length", 0)) > (most := self._most_bytes(headers)):
+            return _too_large(most)
+        return None if self._room[scope["type"]] else busy()
+
+    def _most_bytes(self, headers: Headers) -> int:
+        """Only files are spooled to disk; any other body would be held in memory."""
+        is_upload = headers.get("content-type", "").startswith("multipart/form-data")
+        return self._limits.upload_bytes if is_upload else _JSON_BYTES
+
+    def _metered(self, receive: Receive, most: int) -> Receive:
+        received = 0
+
+        async def metered() -> Message:
+            nonlocal received
+            try:
+                async with asyncio.timeout(self._limits.idle_seconds):
+                    message = await receive()
+            except TimeoutError:
+                raise HTTPException(408, "The upload stalled.") from None
+            if (received := received + len(message.get("body", b""))) > most:
+                raise _too_large(most)
+            return message
+
+        return metered
+
+
+def _too_large(most: int) -> HTTPException:
+    return HTTPException(413, f"This request can be up to {most:,} bytes; audio goes as multipart/form-data.")

@@ -1,0 +1,59 @@
+"""How much the service takes on, and the threads it does it in."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+from starlette.exceptions import HTTPException
+
+from earmark.results import Progress
+
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class Limits:
+    upload_bytes: int = 512 << 20
+    #: For enrol, identify, verify and compare.
+    clip_seconds: float = 600
+    timeline_seconds: float = 4 * 3600
+    requests: int = 128
+    #: Enrolments, timelines and large uploads, running or waiting.
+    long_jobs: int = 8
+    streams: int = 16
+    message_bytes: int = 1 << 20
+    #: A client that sends nothing for this long gives up its place.
+    idle_seconds: float = 60
+
+
+def busy() -> HTTPException:
+    return HTTPException(503, "The server is busy; try again shortly.", {"Retry-After": "2"})
+
+
+def at_most(seconds: float, name: str) -> Progress:
+    """Refuses a recording as soon as it says, or turns out, to be longer."""
+
+    def check(done: float, total: float | None) -> None:
+        if max(done, total or 0) > seconds:
+            raise HTTPException(413, f"{name} is longer than {seconds / 60:g} minutes, the limit here.")
+
+    return check
+
+
+class Lane:
+    """Threads for one kind of job, with a queue of its own, so long jobs never hold up short."""
+
+    def __init__(self, threads: int, capacity: int) -> None:
+        self._pool = ThreadPoolExecutor(threads, "earmark-request")
+        self._room = capacity
+
+    async def run(self, job: Callable[[], _Result]) -> _Result:
+        if not self._room:
+            raise busy()
+        self._room -= 1
+        try:
+            return await asyncio.wrap_future(self._pool.submit(job))
+        finally:
+            self._room += 1

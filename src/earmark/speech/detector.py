@@ -1,0 +1,79 @@
+"""Which 20 ms frames hold speech, by a network of 27,000 weights.
+
+An energy threshold would pass a barking dog, and any sound that passes can be given a name.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from earmark.arrays import Floats, Mask
+from earmark.assets import ASSETS
+from earmark.features.framing import Framing
+from earmark.features.kaldi import PCM_SCALE
+from earmark.features.mel import Filterbank
+from earmark.kernels.onnx import Network
+
+DETECTOR_BANK = Filterbank(Framing(frame_ms=32, hop_ms=20, window="hann", preemphasis=0.9), 40)
+#: Samples to a frame.
+HOP = DETECTOR_BANK.framing.hop
+#: Speech goes on while the log odds stay above zero, and counts if they average this somewhere.
+_SURE, _SURE_FRAMES = 2.5, 9
+_HANGOVER_FRAMES = 2
+#: How far a sure stretch vouches for the doubtful frames around it.
+_VOUCHED_FRAMES = 40
+#: Everything that a frame's flag depends on lies within this many frames of it.
+CONTEXT_FRAMES = 80
+_BLOCK_FRAMES = 1500
+
+
+@dataclass(frozen=True, eq=False)
+class Activity:
+    """16 kHz samples, and for each whole frame of them a flag and the log-mel energies."""
+
+    samples: Floats
+    speaking: Mask
+    energies: Floats
+
+    def frames(self, start: int, end: int) -> "Activity":
+        part = slice(start, end)
+        return Activity(self.samples[start * HOP : end * HOP], self.speaking[part], self.energies[part])
+
+    @property
+    def speech_samples(self) -> Floats:
+        return self.samples[: len(self.speaking) * HOP].reshape(-1, HOP)[self.speaking].ravel()
+
+
+@cache
+def _network() -> Network:
+    return Network(ASSETS / "detector.onnx")
+
+
+def window_sums(values: np.ndarray, reach: int) -> np.ndarray:
+    return np.convolve(values, np.ones(2 * reach + 1, np.float32))[reach:-reach]
+
+
+def detect(samples: Floats) -> Activity:
+    """Analyse 16 kHz mono samples in one piece."""
+    if len(samples) < DETECTOR_BANK.framing.length:
+        return Activity(samples, np.zeros(0, bool), np.zeros((0, DETECTOR_BANK.bands), np.float32))
+    energies = DETECTOR_BANK.log_energies(samples * PCM_SCALE)
+    if len(energies) < len(samples) // HOP:
+        energies = np.concatenate([energies, energies[-1:]])
+    odds = _network()(energies)
+    sure = window_sums(odds, _SURE_FRAMES // 2) > _SURE * _SURE_FRAMES
+    speaking = (odds > 0) & (window_sums(sure, _VOUCHED_FRAMES) > 0)
+    return Activity(samples, window_sums(speaking, _HANGOVER_FRAMES) > 0, energies)
+
+
+def detect_blocks(blocks: Iterable[Floats]) -> Iterator[Activity]:
+    """`detect` over a stream of any length, 30 s at a time, however it is cut into blocks."""
+    held, done = np.zeros(0, np.float32), 0  # The first `done` frames held are only context.
+    for block in blocks:
+        held = np.concatenate([held, block]) if len(held) else block
+        while len(held) >= (needed := (done + _BLOCK_FRAMES + CONTEXT_FRAMES) * HOP):
+            yield detect(held[:needed]).frames(done, done + _BLOCK_FRAMES)
+            held, done = held[needed - 2 * CONTEXT_FRAMES * HOP :], CONTEXT_FRAMES
+    yield detect(held).frames(done, len(held) // HOP + 1)

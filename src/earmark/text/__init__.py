@@ -1,0 +1,1 @@
+"""Text that people type and open: names, times, lines and tables."""

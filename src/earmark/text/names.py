@@ -1,0 +1,42 @@
+"""Speakers' names."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from itertools import chain, count
+
+from earmark.errors import InputError
+
+MAX_NAME_LENGTH = 200
+
+
+def clean_name(name: str) -> str:
+    """One spelling for each name, however its accents and spaces were typed."""
+    if not isinstance(name, str):
+        raise InputError(f"A speaker's name must be text, not {type(name).__name__}.")
+    name = " ".join(unicodedata.normalize("NFC", name).split())
+    if not 0 < len(name) <= MAX_NAME_LENGTH:
+        raise InputError(f"A name needs 1 to {MAX_NAME_LENGTH} characters, not {len(name)}.")
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
+        raise InputError(f"The name {name!a} holds control characters or is not valid UTF-8.")
+    if name in (".", ".."):
+        raise InputError(f"{name!r} cannot be a name: addresses and folders give it another meaning.")
+    return name
+
+
+def printable(text: str) -> str:
+    """A file name, with whatever would upset a terminal or an encoder spelled out."""
+    return "".join(
+        ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") else c for c in text
+    )
+
+
+def folder_names(names: Sequence[str]) -> list[str]:
+    """A distinct folder for each name that any file system takes, changed as little as can be."""
+    folders, taken = [], set()
+    for name in names:
+        stem = re.sub(r'[<>:"/\\|?*]|^\.|\.$', "_", name).encode()[:240].decode(errors="ignore")
+        options = chain([stem], (f"{stem} ({number})" for number in count(2)))
+        folders.append(next(folder for folder in options if folder.casefold() not in taken))
+        taken.add(folders[-1].casefold())
+    return folders

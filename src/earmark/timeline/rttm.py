@@ -1,0 +1,55 @@
+"""NIST's RTTM format. Its fields are split on spaces, so spaces in names are written as %20."""
+
+import math
+import os
+import re
+from pathlib import PurePath
+from urllib.parse import quote, unquote
+
+from earmark.errors import InputError
+from earmark.results import Timeline, Turn
+from earmark.text.files import numbered_lines
+from earmark.text.names import printable
+
+
+def _field(text: str) -> str:
+    return re.sub(r"[\s%]", lambda match: quote(match[0]), printable(text))
+
+
+def rttm_text(timeline: Timeline) -> str:
+    recording = _field(PurePath(timeline.file).stem) or "audio"
+    return "".join(
+        f"SPEAKER {recording} {turn.channel or 1} {turn.start:.3f} {turn.end - turn.start:.3f} "
+        f"<NA> <NA> {_field(turn.speaker)} <NA> <NA>\n"
+        for turn in timeline.turns
+    )
+
+
+def read_rttm(path: str | os.PathLike[str], audio_file: str = "") -> Timeline:
+    """The turns of `audio_file`, or of the only recording that the file describes."""
+    recordings: dict[str, list[Turn]] = {}
+    for where, line in numbered_lines(path):
+        fields = re.split(r"\s*[\t;]\s*", line) if line.count("\t") >= 7 or line.count(";") >= 7 else line.split()
+        if fields[0].upper() != "SPEAKER" and re.fullmatch(r"[A-Z/_-]+", fields[0].upper()) and len(fields) >= 8:
+            continue  # RTTM has other kinds of line.
+        try:
+            start, length = (float(field.replace(",", ".")) for field in fields[3:5])
+            if fields[0].upper() != "SPEAKER" or not 8 <= len(fields) <= 10 or not 0 <= start <= start + length < math.inf:
+                raise ValueError
+            if len(fields) == 10 and not re.fullmatch(r"<NA>|[\d.]*", fields[8], re.IGNORECASE):
+                raise ValueError  # Half of a name with a space in it.
+        except ValueError:
+            raise InputError(
+                f"{where}: expected SPEAKER FILE 1 START DURATION <NA> <NA> NAME <NA> <NA>, "
+                "with %20 for a space in a name."
+            ) from None
+        channel = int(fields[2]) if fields[2] in ("1", "2") else None
+        turn = Turn(start, round(start + length, 6), unquote(fields[7]), channel=channel)
+        recordings.setdefault(unquote(fields[1]), []).append(turn)
+    name = next(iter(recordings)) if len(recordings) == 1 else PurePath(audio_file).stem
+    if name not in recordings:
+        raise InputError(f"{path} has no turns for {name!r}; it has {', '.join(recordings) or 'none'}.")
+    turns = sorted(recordings[name], key=lambda turn: turn.start)
+    if not any(turn.channel == 2 for turn in turns):  # Writers put 1 when they mean no channel.
+        turns = [Turn(turn.start, turn.end, turn.speaker) for turn in turns]
+    return Timeline(audio_file or name, max(turn.end for turn in turns), tuple(turns))

@@ -1,0 +1,30 @@
+"""Writing a trained network as ONNX, and reading one back."""
+
+import warnings
+from pathlib import Path
+
+import onnx
+import torch
+
+
+def export_onnx(network: torch.nn.Module, bands: int, output: str, path: Path) -> None:
+    """The input is `feats`, [batch, frames, bands]."""
+    with warnings.catch_warnings(action="ignore"):  # The exporter's notes are not the user's concern.
+        torch.onnx.export(
+            network.cpu().eval(),
+            (torch.zeros(1, 200, bands),),
+            path,
+            input_names=["feats"],
+            output_names=[output],
+            dynamic_axes={"feats": {0: "batch", 1: "frames"}, output: {0: "batch"}},
+            do_constant_folding=False,  # Keeps the weights' names, for `load_weights`.
+            opset_version=17,
+            dynamo=False,
+        )
+
+
+def load_weights(network: torch.nn.Module, path: Path) -> None:
+    """Fill `network` from a file that `export_onnx` wrote."""
+    stored = {t.name: torch.tensor(onnx.numpy_helper.to_array(t)) for t in onnx.load(path).graph.initializer}
+    counters = {name: value for name, value in network.state_dict().items() if "num_batches" in name}
+    network.load_state_dict(counters | stored)

@@ -1,0 +1,84 @@
+"""A corpus read into memory for training, with some speakers held out."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import numpy as np
+
+from earmark.arrays import Floats, Ints
+from earmark.audio.decode import read_audio
+from earmark.audio.folders import find_audio
+from earmark.audio.signal import SPEECH_RATE
+from earmark.audio.source import Source
+from earmark.errors import InputError
+from earmark.evaluation.corpora import Corpus
+from earmark.kernels.threads import parallel_map, stream_map
+from earmark.results import Progress, reported
+from earmark.training.recipe import is_held_out
+
+#: Of each speaker. At this length, 5,000 speakers take 48 GB.
+_MOST_SECONDS = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    """Each voice is one speaker's recordings end to end, as 16-bit samples."""
+
+    voices: list[Ints]
+    #: 2 for each favoured speaker, else 1.
+    favoured: Floats
+    held_out: dict[str, Ints]
+    noises: list[Floats]
+    rooms: list[Floats]
+
+    @classmethod
+    def of(cls, speakers: dict[str, Ints], noises: list[Floats], rooms: list[Floats], favour: str | None) -> "Material":
+        held_out = {n: voice for n, voice in speakers.items() if is_held_out(n, len(voice) / SPEECH_RATE)}
+        names = [n for n, voice in speakers.items() if n not in held_out and len(voice) >= SPEECH_RATE]
+        if len(names) < 2:
+            raise InputError("Training needs at least 2 speakers with a second of speech; use hundreds.")
+        favoured = np.array([1.0 + fnmatchcase(name, favour or "") for name in names])
+        return cls([speakers[name] for name in names], favoured, held_out, noises, rooms)
+
+    @property
+    def shares(self) -> Floats:
+        """How often to draw each voice: more if it has more speech, but not in proportion."""
+        shares: Floats = np.sqrt([len(voice) for voice in self.voices]) * self.favoured
+        return shares
+
+    @property
+    def focused_shares(self) -> Floats:
+        """For the small models, which must spend themselves on the favoured voices. They sum to 1."""
+        shares = self.shares * self.favoured**2
+        return shares / float(shares.sum())
+
+
+def _loud_parts(source: Source) -> Ints:
+    """Pauses are cut by level, since the detector is itself one of the things trained."""
+    samples = read_audio(source).samples
+    blocks = samples[: len(samples) // 160 * 160].reshape(-1, 160)
+    if not blocks.any():
+        return np.zeros(0, np.int16)
+    powers = blocks.var(axis=1)
+    near_loud = np.convolve(powers > 1e-4 * np.percentile(powers, 95), np.ones(21))[10:-10] > 0
+    return (blocks[near_loud].ravel() * (30000 / np.abs(blocks).max())).astype(np.int16)
+
+
+def read_material(
+    corpus: Corpus, noise: Path | None, rooms: Path | None, favour: str | None, progress: Progress
+) -> Material:
+    def voice(speaker: str) -> Ints:
+        parts, most = [], _MOST_SECONDS * SPEECH_RATE
+        for utterance in corpus.speakers[speaker]:
+            parts.append(_loud_parts(utterance.source))
+            if sum(map(len, parts)) >= most:
+                break
+        return np.concatenate(parts)[:most]
+
+    def sounds(folder: Path | None) -> list[Floats]:
+        read = parallel_map(read_audio, find_audio(folder).files if folder else ())
+        return [audio.samples for audio in read if audio.samples.any()]
+
+    voices = reported(stream_map(voice, corpus.speakers), progress, len(corpus.speakers))
+    return Material.of(dict(zip(corpus.speakers, voices, strict=True)), sounds(noise), sounds(rooms), favour)

@@ -1,0 +1,107 @@
+"""The speaker network of the `builtin` engine, in PyTorch."""
+
+import torch
+from torch import Tensor, nn
+
+BANDS = 80
+EMBEDDING_SIZE = 192
+#: Log energies more than this far below the clip's level are cut off (about 61 dB).
+_DYNAMIC_RANGE = 14.0
+
+
+def _convolution(inputs: int, outputs: int, size: int, stride: tuple[int, int]) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False), nn.BatchNorm2d(outputs)
+    )
+
+
+class TimeDelay(nn.Module):
+    """A layer over [batch, frames, inputs] that also sees the frames `reach` either side.
+
+    It is a dilated convolution, written as the matrix product that a CPU trains far faster.
+    """
+
+    def __init__(self, inputs: int, outputs: int, reach: int = 0) -> None:
+        super().__init__()
+        self.reach = reach
+        self.linear = nn.Linear(3 * inputs if reach else inputs, outputs, bias=False)
+        self.norm = nn.BatchNorm1d(outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.reach:
+            padded = nn.functional.pad(x, (0, 0, self.reach, self.reach))
+            x = torch.cat([padded[:, : -2 * self.reach], x, padded[:, 2 * self.reach :]], dim=2)
+        frames: Tensor = self.norm(self.linear(x.flatten(0, 1))).relu_()
+        return frames.view(x.shape[0], -1, self.linear.out_features)
+
+
+class SpeakerNetwork(nn.Module):
+    """Log-mel frames [batch, frames, 80] to embeddings [batch, 192].
+
+    Two-dimensional layers come first: sharing weights along frequency is what lets hours of
+    speech, rather than thousands, suffice. They drop to 25 frames a second at once, which is
+    where the speed comes from. Only the overall level is removed from the input, since the
+    long-term spectrum says much about a speaker in a short clip.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        planes, width, pooled = 32, 192, 512
+        self.stem = _convolution(1, planes, 5, (2, 2))
+        self.shrink = _convolution(planes, planes, 3, (2, 2))
+        self.position = nn.Parameter(torch.zeros(planes, 1, BANDS // 4))
+        self.residual = nn.Sequential(
+            _convolution(planes, planes, 3, (1, 1)),
+            nn.ReLU(inplace=True),
+            _convolution(planes, planes, 3, (1, 1)),
+        )
+        self.widen = _convolution(planes, 2 * planes, 3, (1, 2))
+        self.collapse = TimeDelay(2 * planes * BANDS // 8, width)
+        self.context = nn.ModuleList(TimeDelay(width, width, reach) for reach in (1, 2, 3))
+        self.gates = nn.ModuleList(
+            nn.Sequential(nn.Linear(width, 48), nn.ReLU(), nn.Linear(48, width), nn.Sigmoid())
+            for _ in self.context
+        )
+        self.expand = TimeDelay(width, pooled)
+        self.head = nn.Sequential(
+            nn.BatchNorm1d(2 * pooled),
+            nn.Linear(2 * pooled, EMBEDDING_SIZE, bias=False),
+            nn.BatchNorm1d(EMBEDDING_SIZE, affine=False),
+        )
+
+    def normalise(self, feats: Tensor) -> Tensor:
+        level = feats.amax(dim=2, keepdim=True).mean(dim=1, keepdim=True)
+        return (feats - level).clamp(min=-_DYNAMIC_RANGE) / 3 + 1.5
+
+    def _local_patterns(self, feats: Tensor) -> Tensor:
+        image = self.normalise(feats).unsqueeze(3).permute(0, 3, 1, 2)  # Channels last.
+        x = (self.shrink(self.stem(image).relu_()) + self.position).relu_()
+        x = self.widen((x + self.residual(x)).relu_()).relu_()
+        patterns: Tensor = x.permute(0, 2, 3, 1).flatten(2)
+        return patterns
+
+    def forward(self, feats: Tensor) -> Tensor:
+        x = self.collapse(self._local_patterns(feats))
+        for layer, gate in zip(self.context, self.gates, strict=True):
+            update = layer(x)
+            x = x + update * gate(update.mean(dim=1, keepdim=True))
+        x = self.expand(x)
+        mean = x.mean(dim=1)
+        deviation = ((x * x).mean(dim=1) - mean * mean).clamp(min=1e-4).sqrt()
+        embedding: Tensor = self.head(torch.cat([mean, deviation], dim=1))
+        return embedding
+
+
+class MarginClassifier(nn.Module):
+    """Additive-margin softmax over the training speakers (Wang et al., 2018)."""
+
+    def __init__(self, classes: int, scale: float = 30.0) -> None:
+        super().__init__()
+        self.centres = nn.Parameter(0.05 * torch.randn(classes, EMBEDDING_SIZE))
+        self.scale = scale
+
+    def forward(self, embeddings: Tensor, labels: Tensor, margin: float) -> Tensor:
+        cosines = nn.functional.normalize(embeddings) @ self.centres.T / self.centres.norm(dim=1)
+        margins = torch.full_like(cosines[:, :1], -margin)
+        logits = self.scale * cosines.scatter_add(1, labels[:, None], margins)
+        return nn.functional.cross_entropy(logits, labels)

@@ -1,0 +1,81 @@
+"""Making each of the shipped models."""
+
+from collections import deque
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from earmark.assets import ASSETS
+from earmark.audio.signal import SPEECH_RATE, full_scale
+from earmark.decision.fitting import Voice, fit_calibration, run_trials
+from earmark.engines import shipped
+from earmark.engines.network import NetworkEmbedder
+from earmark.engines.supervector import SupervectorEmbedder
+from earmark.kernels.onnx import Network
+from earmark.results import Progress, reported
+from earmark.speech.clips import Speech
+from earmark.speech.detector import DETECTOR_BANK
+from earmark.training import recipe
+from earmark.training.background import fit_background
+from earmark.training.detector import DetectorNetwork, train_detector
+from earmark.training.export import export_onnx, load_weights
+from earmark.training.material import Material
+from earmark.training.network import BANDS, EMBEDDING_SIZE, SpeakerNetwork
+from earmark.training.trainer import Trainer
+
+
+def make_network(material: Material, out: Path, steps: int | None, fine_tune: bool, progress: Progress) -> Path:
+    torch.manual_seed(0)
+    torch.set_flush_denormal(True)
+    network, stages = SpeakerNetwork(), recipe.FINE_TUNING if fine_tune else recipe.FROM_SCRATCH
+    if fine_tune:
+        load_weights(network, ASSETS / shipped.NETWORK)
+    stretch = steps / sum(stage.steps for stage in stages) if steps else 1
+    stages = tuple(replace(stage, steps=max(1, round(stage.steps * stretch))) for stage in stages)
+    trainer = Trainer(material.voices, material.shares, network, out / "checkpoint.pt")
+    losses = trainer.run(stages, material.noises, material.rooms)
+    deque(reported(losses, progress, sum(stage.steps for stage in stages), trainer.step), 0)
+    export_onnx(trainer.result, BANDS, "embs", out / shipped.NETWORK)
+    return (out / shipped.NETWORK).absolute()
+
+
+def make_detector(material: Material, out: Path, progress: Progress) -> Path:
+    torch.manual_seed(0)
+    network = DetectorNetwork()
+    losses = train_detector(network, material.voices, material.noises, material.rooms, recipe.DETECTOR_STEPS)
+    deque(reported(losses, progress, recipe.DETECTOR_STEPS), 0)
+    export_onnx(network, DETECTOR_BANK.bands, "odds", out / "detector.onnx")
+    return out / "detector.onnx"
+
+
+def make_background(material: Material, out: Path, progress: Progress) -> Path:
+    bands = reported((fit_background(material, band) for band in (False, True)), progress, 2)
+    np.savez(out / shipped.BACKGROUND, allow_pickle=False, **SupervectorEmbedder(tuple(bands)).to_arrays())
+    return out / shipped.BACKGROUND
+
+
+def make_thresholds(material: Material, out: Path, progress: Progress) -> Path:
+    """For the network and background in `out`, or else the shipped ones."""
+    network = Network(shipped.read_model(shipped.NETWORK, out))
+    uncentred = NetworkEmbedder("builtin", network, np.zeros((2, EMBEDDING_SIZE), np.float32))
+    chosen = np.random.default_rng(0).choice(len(material.voices), 600, p=material.focused_shares)
+    typical = [Speech(full_scale(material.voices[index])) for index in chosen]
+    np.save(out / shipped.CENTRES, uncentred.centred_on(typical).centres)
+
+    def split(samples: np.ndarray) -> Voice:
+        cut = min(len(samples) // 2, 20 * SPEECH_RATE)
+        return Voice(Speech(full_scale(samples[:cut])), Speech(full_scale(samples[cut:])))
+
+    # Strangers come from the speaker's own corpus, which is what a name's prefix gives. They
+    # share a language and a kind of microphone, as a real gallery's strangers do.
+    corpora = np.array([name.rpartition("-")[0] for name in material.held_out])
+    voices = [split(samples) for samples in material.held_out.values()]
+    engine = shipped.shipped_engine("builtin", out)
+    trials = run_trials(engine, voices, corpora[:, None] == corpora, progress=progress)
+    (out / shipped.THRESHOLDS).write_text(fit_calibration(trials).to_json())
+    return out / shipped.THRESHOLDS
+
+
+OTHER_PARTS = {"detector": make_detector, "background": make_background, "thresholds": make_thresholds}
