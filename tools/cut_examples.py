@@ -1,6 +1,6 @@
 """Cut the example clips from Debian's asterisk-core-sounds-{en,es,fr,it,ru}-g722 packages.
 
-    python tools/cut_examples.py /usr/share/asterisk/sounds
+python tools/cut_examples.py /usr/share/asterisk/sounds
 """
 
 import sys
@@ -38,7 +38,9 @@ def main(sounds: Path) -> None:
         for number, (name, seconds) in PROMPTS.items():
             write_opus(f"{voice}-{number}", prompt(sounds, language, name, seconds))
     write_opus("allison-spanish", prompt(sounds, "es_MX", "demo-abouttotry", 6))
-    call = through_telephone(prompt(sounds, "it_IT", "demo-abouttotry", 6), np.random.default_rng(0))
+    call = through_telephone(
+        prompt(sounds, "it_IT", "demo-abouttotry", 6), np.random.default_rng(0)
+    )
     write_opus("carlo-telephone", resample(call, 8000))
 
 

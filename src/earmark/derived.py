@@ -2,6 +2,7 @@
 
 import logging
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from earmark.decision.calibration import Calibration
 from earmark.decision.recogniser import Recogniser, pack_arrays, unpack_arrays
 from earmark.engines.base import Engine
 from earmark.engines.catalogue import EngineSpec
+from earmark.errors import GalleryError
 from earmark.kernels.threads import stream_map
 from earmark.results import Progress, no_progress, reported
 from earmark.roster import Roster
@@ -36,18 +38,27 @@ class Deriver:
         engine = self.engine(spec_of(setup), setup.fingerprint)
         if engine.fingerprint != setup.fingerprint:
             return None
-        calibration = Calibration.from_json(setup.calibration) if setup.calibration else None
-        return Recogniser(engine, unpack_arrays(setup.background), calibration)
+        try:
+            calibration = Calibration.from_json(setup.calibration) if setup.calibration else None
+            return Recogniser(engine, unpack_arrays(setup.background), calibration)
+        except (ValueError, TypeError, BadZipFile) as error:
+            raise GalleryError(
+                "The gallery's derived data is damaged; `earmark engine use ENGINE` rebuilds it."
+            ) from error
 
     def defaults(self, records: Records, spec: EngineSpec) -> Recogniser:
-        return Recogniser.prepare(self.engine(spec), lambda: [records.speech(n) for n in records.names()])
+        return Recogniser.prepare(
+            self.engine(spec), lambda: [records.speech(n) for n in records.names()]
+        )
 
     def current(self, records: Records, setup: Setup) -> Recogniser:
         """The recogniser, after rebuilding the stored voiceprints if they were stale."""
         if ready := self.stored(setup):
             return ready
-        _log.warning("The engine has changed since this gallery was made; rebuilding its voiceprints.")
-        if "llr" in setup.calibration:
+        _log.warning(
+            "The engine has changed since this gallery was made; rebuilding its voiceprints."
+        )
+        if '"user"' in setup.calibration:
             _log.warning("Your calibration was for the old engine. Run `earmark calibrate` again.")
         return rebuild(records, spec_of(setup), self.defaults(records, spec_of(setup)))
 
@@ -71,5 +82,7 @@ def rebuild(
         records.put_voiceprint(name, vector)
     calibration = ready.calibration.to_json() if ready.calibration else ""
     fingerprint, background = ready.engine.fingerprint, pack_arrays(ready.background)
-    records.put_setup(Setup(spec.name, spec.definition, fingerprint, ready.pooled, calibration, background))
+    records.put_setup(
+        Setup(spec.name, spec.definition, fingerprint, ready.pooled, calibration, background)
+    )
     return ready

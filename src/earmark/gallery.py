@@ -113,12 +113,16 @@ class Gallery:
     def _admit(
         self, applications: Iterable[Application], count: int, progress: Progress
     ) -> list[Enrolment]:
-        def examine(job: tuple[Application, list[bytes]]) -> tuple[Application, Voiceprints | None, list[int]]:
+        def examine(
+            job: tuple[Application, list[bytes]],
+        ) -> tuple[Application, Voiceprints | None, list[int]]:
             application = job[0].joining(job[1])
             if not application.clips:
                 return application, None, []
             clips = job[1] + [clip.pcm for clip in application.clips]
-            vector = None if ready.pooled else ready.engine.voiceprint(Speech.from_pcm(b"".join(clips)))
+            vector = (
+                None if ready.pooled else ready.engine.voiceprint(Speech.from_pcm(b"".join(clips)))
+            )
             return application, vector, odd_ones(clips, len(application.clips))
 
         outcomes = []
@@ -169,18 +173,31 @@ class Gallery:
         progress: Progress = no_progress,
     ) -> Iterator[Result]:
         """`identify` on all cores, in order. A bad file gives an `error` result."""
-        return self.require_speakers().identify_many(audio, Question(top, false_accept, closed_set), progress)
+        return self.require_speakers().identify_many(
+            audio, Question(top, false_accept, closed_set), progress
+        )
 
-    def verify(self, name: str, audio: Source, *, false_accept: float = DEFAULT_FALSE_ACCEPT) -> Result:
+    def verify(
+        self, name: str, audio: Source, *, false_accept: float = DEFAULT_FALSE_ACCEPT
+    ) -> Result:
         """Whether `name` speaks in a clip: `match` or `unknown`."""
         return self._roster_of(name).identify(audio, Question(false_accept=false_accept))
 
     def verify_many(
-        self, name: str, audio: Iterable[Source], *, false_accept: float = DEFAULT_FALSE_ACCEPT, progress: Progress = no_progress
+        self,
+        name: str,
+        audio: Iterable[Source],
+        *,
+        false_accept: float = DEFAULT_FALSE_ACCEPT,
+        progress: Progress = no_progress,
     ) -> Iterator[Result]:
-        return self._roster_of(name).identify_many(audio, Question(false_accept=false_accept), progress)
+        return self._roster_of(name).identify_many(
+            audio, Question(false_accept=false_accept), progress
+        )
 
-    def compare(self, first: Source, second: Source, *, false_accept: float = DEFAULT_FALSE_ACCEPT) -> Result:
+    def compare(
+        self, first: Source, second: Source, *, false_accept: float = DEFAULT_FALSE_ACCEPT
+    ) -> Result:
         """`earmark.compare`, with this gallery's engine and calibration."""
         return compare(first, second, engine=self.roster().recogniser, false_accept=false_accept)
 
@@ -225,7 +242,9 @@ class Gallery:
                 records = Records(connection)
                 ready = self._recogniser(records)
                 records.mark_changed()
-                return records.revision(), Roster(ready, *records.voiceprints(ready.engine.voiceprint_type))
+                return records.revision(), Roster(
+                    ready, *records.voiceprints(ready.engine.voiceprint_type)
+                )
         except ReadOnlyError:
             with self._reading() as records:
                 ready = self._deriver.defaults(records, spec_of(records.setup()))
@@ -237,7 +256,9 @@ class Gallery:
             return roster
         if not self.exists:
             raise NoGalleryError(self.path)
-        raise EmptyGalleryError(f"Nobody is enrolled in {self.path}. Run `earmark enroll NAME FILE` first.")
+        raise EmptyGalleryError(
+            f"Nobody is enrolled in {self.path}. Run `earmark enroll NAME FILE` first."
+        )
 
     def _roster_of(self, name: str) -> Roster:
         roster, name = self.require_speakers(), clean_name(name)

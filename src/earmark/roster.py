@@ -13,7 +13,7 @@ from earmark.decision.normalisation import against_rivals
 from earmark.decision.recogniser import Recogniser
 from earmark.engines.base import Engine, Scorer, Scores, fingerprint_of
 from earmark.engines.catalogue import DEFAULT_ENGINE, EngineSpec
-from earmark.errors import AudioError, NotCalibratedError, InputError
+from earmark.errors import AudioError, InputError, NotCalibratedError
 from earmark.kernels.threads import parallel_map, stream_map
 from earmark.results import DEFAULT_FALSE_ACCEPT, Candidate, Progress, Result, no_progress, reported
 from earmark.speech.clips import MIN_SPEECH_SECONDS, Speech, read_speech, speech_pieces
@@ -45,7 +45,11 @@ class Roster:
     def of(cls, engine: Engine | Recogniser, voices: Mapping[str, Speech]) -> "Roster":
         """Enrol `voices` with no gallery file."""
         speeches = list(voices.values())
-        ready = engine if isinstance(engine, Recogniser) else Recogniser.prepare(engine, lambda: speeches)
+        ready = (
+            engine
+            if isinstance(engine, Recogniser)
+            else Recogniser.prepare(engine, lambda: speeches)
+        )
         return cls(ready, list(voices), np.array(parallel_map(ready.engine.voiceprint, speeches)))
 
     @cached_property
@@ -81,9 +85,9 @@ class Roster:
     def scores(self, speech: Speech) -> Scores:
         """`plain_scores`, corrected by how the clip scores against the rest of the roster."""
         scores = self.plain_scores(speech)
-        if self.recogniser.calibration is None:
+        if (calibration := self.recogniser.calibration) is None:
             return scores
-        return replace(scores, values=against_rivals(scores.values))
+        return replace(scores, values=against_rivals(scores.values, calibration.origin == "rough"))
 
     def identify(self, source: Source, question: Question) -> Result:
         return self.decide(speech_pieces(source), question, source_name(source))
@@ -109,13 +113,17 @@ class Roster:
         """Judge one voice, given as consecutive pieces of its speech."""
 
         def judge(piece: Speech) -> tuple[float, Scores | None]:
-            return piece.seconds, self.scores(piece) if piece.seconds >= MIN_SPEECH_SECONDS else None
+            return piece.seconds, self.scores(
+                piece
+            ) if piece.seconds >= MIN_SPEECH_SECONDS else None
 
         seconds, mean = 0.0, None
         for length, scores in stream_map(judge, pieces):
             seconds += length
             if mean and scores:
-                scores = replace(scores, values=mean.values + (scores.values - mean.values) * length / seconds)
+                scores = replace(
+                    scores, values=mean.values + (scores.values - mean.values) * length / seconds
+                )
             mean = scores or mean
         if mean is None:
             return Result(file, "not_enough_speech", None, round(seconds, 2))
@@ -130,14 +138,22 @@ class Roster:
 
     def _rank(self, scores: Scores, seconds: float, top: int) -> tuple[Candidate, ...]:
         values = scores.values
-        best = np.argpartition(-values, top - 1)[:top] if top < len(values) else np.arange(len(values))
+        best = (
+            np.argpartition(-values, top - 1)[:top] if top < len(values) else np.arange(len(values))
+        )
         best = best[np.lexsort((best, -values[best]))]
         calibration = self.recogniser.calibration
         ranked = Scores(values[best], scores.narrowband[best])
         llrs = calibration.llrs(ranked, seconds) if calibration else None
         return tuple(
-            Candidate(self.names[index], round(score, 5), None if llrs is None else round(float(llrs[place]), 3))
-            for place, (index, score) in enumerate(zip(best.tolist(), ranked.values.tolist(), strict=True))
+            Candidate(
+                self.names[index],
+                round(score, 5),
+                None if llrs is None else round(float(llrs[place]), 3),
+            )
+            for place, (index, score) in enumerate(
+                zip(best.tolist(), ranked.values.tolist(), strict=True)
+            )
         )
 
 

@@ -68,7 +68,9 @@ def through_telephone(audio: Audio, rng: np.random.Generator) -> Audio:
     """A random handset, the 300-3400 Hz band, and line noise 20-35 dB down. The rate is kept."""
     hz = _frequencies(audio, 256)
     line = line_limit(hz)
-    speech = _filtered(audio, random_colour(hz, 2.5, rng) * band_pass(hz, *TELEPHONE_BAND_HZ) * line)
+    speech = _filtered(
+        audio, random_colour(hz, 2.5, rng) * band_pass(hz, *TELEPHONE_BAND_HZ) * line
+    )
     noise = _filtered(_hiss(audio, rng), line)
     return _mixed(speech, noise, rng.uniform(20, 35), audio.sample_rate)
 
@@ -96,4 +98,6 @@ def through_room(audio: Audio, rng: np.random.Generator, response: Floats | None
 def band_limited(audio: Audio) -> Audio:
     """The telephone band alone, with no handset and no noise."""
     hz = _frequencies(audio, 256)
-    return Audio(_filtered(audio, band_pass(hz, *TELEPHONE_BAND_HZ) * line_limit(hz)), audio.sample_rate)
+    return Audio(
+        _filtered(audio, band_pass(hz, *TELEPHONE_BAND_HZ) * line_limit(hz)), audio.sample_rate
+    )

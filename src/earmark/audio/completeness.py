@@ -49,7 +49,9 @@ def _sphere_size(head: bytes) -> int:
     if b"embedded-" in head:  # Compressed, so its size is not known.
         return 0
     fields = dict(re.findall(rb"(\w+) -i (\d{1,18})\b", head))
-    values = [int(fields.get(key, 0)) for key in (b"sample_count", b"channel_count", b"sample_n_bytes")]
+    values = [
+        int(fields.get(key, 0)) for key in (b"sample_count", b"channel_count", b"sample_n_bytes")
+    ]
     return 1024 + values[0] * values[1] * values[2]
 
 

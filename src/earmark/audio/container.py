@@ -56,7 +56,9 @@ def _seekable_file(recording: Recording, stack: ExitStack) -> BinaryIO:
 
 
 @contextmanager
-def opened(recording: Recording, live: bool = False) -> Iterator[tuple[InputContainer, av.AudioStream]]:
+def opened(
+    recording: Recording, live: bool = False
+) -> Iterator[tuple[InputContainer, av.AudioStream]]:
     """The first audio track. A `live` pipe is read as it arrives, and so cannot be checked first."""
     with ExitStack() as stack:
         file, is_big_endian_wav = cast(BinaryIO, recording), False
@@ -86,7 +88,9 @@ def opened(recording: Recording, live: bool = False) -> Iterator[tuple[InputCont
             raise AudioError("the file has no audio track.")
         stream = container.streams.audio[0]
         # FFmpeg reads big-endian WAV as little-endian, which turns it into noise.
-        if stream.codec_context is None or (is_big_endian_wav and stream.codec_context.name.endswith("le")):
+        if stream.codec_context is None or (
+            is_big_endian_wav and stream.codec_context.name.endswith("le")
+        ):
             raise AudioError("FFmpeg has no decoder for this encoding; convert it to 16-bit PCM.")
         stream.codec_context.options = {"err_detect": "crccheck+explode"}
         yield container, stream

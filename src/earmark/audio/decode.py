@@ -1,13 +1,8 @@
 """Any format FFmpeg reads, as a stream of mono blocks."""
 
-import io
-import os
-import shutil
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
 from itertools import groupby
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 import av
 import numpy as np
@@ -18,7 +13,7 @@ from earmark.audio.container import CUT_OFF, naming_errors, opened
 from earmark.audio.mixing import to_mono
 from earmark.audio.resample import Resampler
 from earmark.audio.signal import SPEECH_RATE, Audio, check_layout, full_scale
-from earmark.audio.source import Excerpt, Recording, Source, source_name
+from earmark.audio.source import Excerpt, Recording, Source
 from earmark.errors import AudioError
 from earmark.kernels.threads import slices
 from earmark.results import Progress, no_progress
@@ -40,7 +35,9 @@ def read_blocks(
     source: Source, sample_rate: int = SPEECH_RATE, progress: Progress = no_progress
 ) -> Iterator[Floats]:
     """Mono samples, some seconds at a time. A broken file raises `AudioError` by the end."""
-    recording, channel = (source.recording, source.channel) if isinstance(source, Excerpt) else (source, None)
+    recording, channel = (
+        (source.recording, source.channel) if isinstance(source, Excerpt) else (source, None)
+    )
     tracks = _tracks(recording, lambda samples: [to_mono(samples, channel)], sample_rate, progress)
     blocks = (mono for (mono,) in tracks)
     return _within(blocks, source.spans, sample_rate) if isinstance(source, Excerpt) else blocks
@@ -65,10 +62,16 @@ def read_pipe(pipe: BinaryIO) -> Iterator[Floats]:
 
 
 def _tracks(
-    recording: Recording, pick: Callable[[Floats], list[Floats]], sample_rate: int, progress: Progress, live: bool = False
+    recording: Recording,
+    pick: Callable[[Floats], list[Floats]],
+    sample_rate: int,
+    progress: Progress,
+    live: bool = False,
 ) -> Iterator[list[Floats]]:
     with naming_errors(recording):
-        picked = ((pick(samples), rate) for samples, rate in _native_blocks(recording, progress, live))
+        picked = (
+            (pick(samples), rate) for samples, rate in _native_blocks(recording, progress, live)
+        )
         for (count, rate), run in groupby(picked, lambda block: (len(block[0]), block[1])):
             resamplers = [Resampler(rate, sample_rate) for _ in range(count)]
             for tracks, _ in run:
@@ -86,7 +89,9 @@ def _within(
         following = position + len(block)
         while remaining and remaining[-1][0] < following:
             start, end = remaining[-1]
-            yield block[round(max(start, position)) - position : round(min(end, following)) - position]
+            yield block[
+                round(max(start, position)) - position : round(min(end, following)) - position
+            ]
             if end > following:
                 break
             remaining.pop()
@@ -95,7 +100,9 @@ def _within(
         position = following
 
 
-def _native_blocks(recording: Recording, progress: Progress, live: bool) -> Iterator[tuple[Floats, int]]:
+def _native_blocks(
+    recording: Recording, progress: Progress, live: bool
+) -> Iterator[tuple[Floats, int]]:
     """[frames, channels] blocks, each with its rate: joined MP3s can change it midway."""
     if isinstance(recording, Audio):
         for part in slices(len(recording.samples), _BLOCK_VALUES):
@@ -126,7 +133,9 @@ def _samples(frame: av.AudioFrame, channels: int) -> np.ndarray:
     return np.frombuffer(planes[0], kind, frame.samples * channels).reshape(-1, channels)
 
 
-def _gathered(frames: Iterable[av.AudioFrame], channels: int, block_values: int) -> Iterator[Floats]:
+def _gathered(
+    frames: Iterable[av.AudioFrame], channels: int, block_values: int
+) -> Iterator[Floats]:
     waiting, values = [], 0
     for frame in frames:
         waiting.append(_samples(frame, channels))

@@ -36,7 +36,9 @@ def from_microphone(device: str | None) -> tuple[int, Iterator[np.ndarray]]:
             callback=lambda samples, *_: heard.put(samples[:, 0].copy()),
         )
     except (sounddevice.PortAudioError, ValueError) as error:
-        raise AudioError(f"Cannot open the microphone ({error}). Choose one with --device.") from error
+        raise AudioError(
+            f"Cannot open the microphone ({error}). Choose one with --device."
+        ) from error
 
     def chunks() -> Iterator[np.ndarray]:
         with microphone:

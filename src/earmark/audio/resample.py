@@ -15,7 +15,9 @@ class Resampler:
     def __init__(self, from_rate: int, to_rate: int) -> None:
         self._from_rate, self._ratio = from_rate, to_rate / from_rate
         self._fed = self._given = 0
-        self._resampler = av.AudioResampler("flt", "mono", to_rate) if from_rate != to_rate else None
+        self._resampler = (
+            av.AudioResampler("flt", "mono", to_rate) if from_rate != to_rate else None
+        )
 
     def feed(self, samples: Floats) -> Floats:
         if self._resampler is None or not len(samples):

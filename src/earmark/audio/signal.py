@@ -54,7 +54,9 @@ class Audio:
     def __post_init__(self) -> None:
         samples = np.asarray(self.samples)
         if samples.ndim not in (1, 2):
-            raise AudioError(f"samples must be [frames] or [frames, channels], not {samples.shape}.")
+            raise AudioError(
+                f"samples must be [frames] or [frames, channels], not {samples.shape}."
+            )
         if samples.ndim == 2 and 0 < samples.shape[0] <= MAX_CHANNELS < samples.shape[1]:
             samples = samples.T
         check_layout(self.sample_rate, 1 if samples.ndim == 1 else samples.shape[1])

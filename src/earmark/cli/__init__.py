@@ -40,7 +40,9 @@ class _Commands(click.Group):
             missing = (getattr(error, "name", "") or "") if isinstance(error, ImportError) else ""
             extras = [e for e, modules in _EXTRAS.items() if missing.partition(".")[0] in modules]
             if extras:
-                complain(f"This needs the {extras[0]} extra: pip install '.[{extras[0]}]' in Earmark's folder.")
+                complain(
+                    f"This needs the {extras[0]} extra: pip install '.[{extras[0]}]' in Earmark's folder."
+                )
             else:
                 sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
         ctx.exit(2)

@@ -13,11 +13,24 @@ _KINDS = ("mfcc", "fbank", "lpc", "lpcep", "lsp")
 
 @click.command()
 @click.argument("file")
-@click.option("--kind", "kinds", multiple=True, type=click.Choice(_KINDS, False), help="Repeat to concatenate.  [default: mfcc]")
-@click.option("--engine", help="Start from the front end of lda-vq, lda-gmm, gaussian-gmm or FILE.toml.")
+@click.option(
+    "--kind",
+    "kinds",
+    multiple=True,
+    type=click.Choice(_KINDS, False),
+    help="Repeat to concatenate.  [default: mfcc]",
+)
+@click.option(
+    "--engine", help="Start from the front end of lda-vq, lda-gmm, gaussian-gmm or FILE.toml."
+)
 @click.option("--deltas", type=click.IntRange(0, 2), help="Append this many orders of deltas.")
 @click.option("--voiced-only", is_flag=True, default=None, help="Keep voiced frames alone.")
-@click.option("--out", "-o", type=options.PATH, help="A .npy, .csv, .png, .svg or .pdf file.  [default: CSV on standard output]")
+@click.option(
+    "--out",
+    "-o",
+    type=options.PATH,
+    help="A .npy, .csv, .png, .svg or .pdf file.  [default: CSV on standard output]",
+)
 @options.channel
 def features(
     file: str,
@@ -52,7 +65,9 @@ def features(
 
         plot_features(frames, front_end).savefig(out, format=suffix[1:])
     else:
-        np.savetxt(out or sys.stdout, frames, "%.7g", ",", header=",".join(front_end.columns), comments="")
+        np.savetxt(
+            out or sys.stdout, frames, "%.7g", ",", header=",".join(front_end.columns), comments=""
+        )
     if out:
         note(f"Wrote {len(frames):,} frames of {frames.shape[1]} values to {out}.")
 

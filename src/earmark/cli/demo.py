@@ -31,15 +31,23 @@ def demo(engine: str | None, as_json: bool) -> None:
 
     examples = ASSETS / "examples"
     note(f"Enrolling {', '.join(_ENROLLED)}, then listening to {len(_CLIPS)} other clips.")
-    with tempfile.TemporaryDirectory() as folder, Gallery(Path(folder, "demo.db"), engine) as gallery:
-        gallery.enroll_many({name: sorted(examples.glob(f"{name}-[12].opus")) for name in _ENROLLED})
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Gallery(Path(folder, "demo.db"), engine) as gallery,
+    ):
+        gallery.enroll_many(
+            {name: sorted(examples.glob(f"{name}-[12].opus")) for name in _ENROLLED}
+        )
         results = gallery.identify_many([examples / f"{clip}.opus" for clip in _CLIPS])
         results_by_name = [replace(result, file=Path(result.file).name) for result in results]
     if as_json:
         for result in results_by_name:
             print_json(result)
         return
-    rows = [[truth, *result_row(r)[1:]] for truth, r in zip(_CLIPS.values(), results_by_name, strict=True)]
+    rows = [
+        [truth, *result_row(r)[1:]]
+        for truth, r in zip(_CLIPS.values(), results_by_name, strict=True)
+    ]
     print_table(("Who it really is", *RESULT_HEADINGS[1:]), rows)
     note("Now your own: earmark enroll NAME FILE, then earmark identify FILE.")
 

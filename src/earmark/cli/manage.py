@@ -41,19 +41,38 @@ def _expanded(files: Sequence[str]) -> list[str]:
     """Each folder stands for the audio in it."""
     from earmark.audio.folders import find_audio
 
-    return [str(p) for file in files for p in (find_audio(file).files if Path(file).is_dir() else [file])]
+    return [
+        str(p)
+        for file in files
+        for p in (find_audio(file).files if Path(file).is_dir() else [file])
+    ]
 
 
 @click.command()
 @click.argument("name", required=False)
 @click.argument("files", nargs=-1)
-@click.option("--from", "folder", type=options.PATH, help="Enrol everybody in a folder of speakers' folders.")
+@click.option(
+    "--from", "folder", type=options.PATH, help="Enrol everybody in a folder of speakers' folders."
+)
 @options.gallery
 @click.option("--engine", help="The engine of a new gallery; see `earmark engine list`.")
-@click.option("--range", "ranges", multiple=True, metavar="START-END", help="Use this part, such as 1:05-1:30.")
-@click.option("--label", help="Use the turns of this guest, as `earmark timeline` labels them, or of this label in --rttm.")
+@click.option(
+    "--range",
+    "ranges",
+    multiple=True,
+    metavar="START-END",
+    help="Use this part, such as 1:05-1:30.",
+)
+@click.option(
+    "--label",
+    help="Use the turns of this guest, as `earmark timeline` labels them, or of this label in --rttm.",
+)
 @click.option("--rttm", type=options.PATH, help="Take the turns of --label from this file.")
-@click.option("--speakers", type=click.IntRange(1), help="With a guest's --label: as given to `earmark timeline`.")
+@click.option(
+    "--speakers",
+    type=click.IntRange(1),
+    help="With a guest's --label: as given to `earmark timeline`.",
+)
 @options.channel
 @options.as_json
 def enroll(
@@ -93,7 +112,11 @@ def enroll(
 
         with progress_bar("Finding turns") as progress:
             whole = options.source(files[0], channel)
-            timeline = read_rttm(rttm, files[0]) if rttm else gallery.timeline(whole, speakers=speakers, progress=progress)
+            timeline = (
+                read_rttm(rttm, files[0])
+                if rttm
+                else gallery.timeline(whole, speakers=speakers, progress=progress)
+            )
         clips = {name: [excerpt_of(files[0], timeline, label, channel)]}
     elif ranges:
         clips = {name: [Excerpt(files[0], tuple(map(parse_range, ranges)), channel)]}
@@ -120,10 +143,15 @@ def list_speakers(gallery_path: Path | None, by_clip: bool, as_json: bool) -> No
         for person in people:
             print_json(person)
     elif by_clip:
-        rows = [(p.name, c.id, c.source, f"{c.speech_seconds:.1f} s") for p in people for c in p.clips]
+        rows = [
+            (p.name, c.id, c.source, f"{c.speech_seconds:.1f} s") for p in people for c in p.clips
+        ]
         print_table(("Speaker", "Clip", "From", "Speech"), rows)
     else:
-        print_table(("Speaker", "Clips", "Speech"), [(p.name, len(p.clips), f"{p.speech_seconds:.1f} s") for p in people])
+        print_table(
+            ("Speaker", "Clips", "Speech"),
+            [(p.name, len(p.clips), f"{p.speech_seconds:.1f} s") for p in people],
+        )
 
 
 @speakers.command()
@@ -162,7 +190,9 @@ def export(folder: Path, gallery_path: Path | None) -> None:
     for person, name in zip(people, folder_names([p.name for p in people]), strict=True):
         (folder / name).mkdir(mode=0o700, parents=True)
         for clip in person.clips:
-            (folder / name / f"{clip.id}.wav").write_bytes(wav_bytes(gallery.clip_audio(person.name, clip.id)))
+            (folder / name / f"{clip.id}.wav").write_bytes(
+                wav_bytes(gallery.clip_audio(person.name, clip.id))
+            )
     note(f"Exported {count(len(people), 'speaker')} to {folder}.")
 
 
@@ -186,7 +216,9 @@ def list_engines(gallery_path: Path | None, as_json: bool) -> None:
         for name, description in engines.items():
             print_json({"engine": name, "description": description, "in_use": name == used})
     else:
-        print_table(("", "Engine", "What it is"), [("*" * (n == used), n, engines[n]) for n in engines])
+        print_table(
+            ("", "Engine", "What it is"), [("*" * (n == used), n, engines[n]) for n in engines]
+        )
 
 
 @engine.command()

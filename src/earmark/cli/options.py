@@ -22,7 +22,9 @@ PATH = click.Path(path_type=Path, readable=False)
 class _Rate(click.ParamType):  # type: ignore[type-arg, unused-ignore]
     name = "rate"
 
-    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+    def convert(
+        self, value: object, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
         text = str(value).strip()
         rate = float(click.FLOAT.convert(text.removesuffix("%"), param, ctx))
         rate /= 100 if text.endswith("%") else 1

@@ -35,7 +35,9 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     cells = [list(headings), *([printable(str(cell)) for cell in row] for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     for index, row in enumerate(cells):
-        padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        padded = (
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
+        )
         click.secho("  ".join(padded).rstrip(), bold=index == 0 or None)
 
 
@@ -61,7 +63,9 @@ def progress_bar(label: str) -> Iterator[Progress]:
             from rich.progress import Progress as Bar
 
             console = Console(stderr=True, soft_wrap=True)
-            bar = stack.enter_context(Bar(console=console, transient=True, redirect_stdout=sys.stdout.isatty()))
+            bar = stack.enter_context(
+                Bar(console=console, transient=True, redirect_stdout=sys.stdout.isatty())
+            )
             task = bar.add_task(label, total=total, completed=int(done))
 
     with ExitStack() as stack:
@@ -71,7 +75,13 @@ def progress_bar(label: str) -> Iterator[Progress]:
 def result_row(result: Result) -> list[str]:
     candidates = ", ".join(f"{c.speaker} {c.score:.1f}" for c in result.candidates)
     speech = "" if result.error else f"{result.speech_seconds:.1f} s"
-    return [result.file, result.speaker or "-", result.decision.replace("_", " "), speech, candidates]
+    return [
+        result.file,
+        result.speaker or "-",
+        result.decision.replace("_", " "),
+        speech,
+        candidates,
+    ]
 
 
 RESULT_HEADINGS = ("File", "Speaker", "Decision", "Speech", "Scores")

@@ -34,7 +34,9 @@ def _answer(
 @click.command()
 @options.files
 @options.gallery
-@click.option("--top", type=click.IntRange(1), default=3, show_default=True, help="Candidates to list.")
+@click.option(
+    "--top", type=click.IntRange(1), default=3, show_default=True, help="Candidates to list."
+)
 @options.false_accept
 @click.option("--closed-set", is_flag=True, help="Always name the closest speaker.")
 @options.channel
@@ -86,7 +88,9 @@ def verify(
 @click.argument("first")
 @click.argument("second")
 @options.gallery
-@click.option("--engine", help="The engine.  [default: the gallery's if there is one, else builtin]")
+@click.option(
+    "--engine", help="The engine.  [default: the gallery's if there is one, else builtin]"
+)
 @options.false_accept
 @options.channel
 @options.as_json
@@ -113,7 +117,9 @@ def compare(
         print_json(result)
     elif result.candidates:
         verdict = "The same voice" if result.decision == "match" else "Not the same voice"
-        click.echo(f"{verdict}: score {result.candidates[0].score:.1f}, threshold {result.threshold:.1f}.")
+        click.echo(
+            f"{verdict}: score {result.candidates[0].score:.1f}, threshold {result.threshold:.1f}."
+        )
     else:
         click.echo(f"Not enough speech in {click.format_filename(result.file)} to tell.")
     sys.exit(result.decision != "match")

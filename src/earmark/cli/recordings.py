@@ -23,10 +23,19 @@ _PICTURES = ("png", "svg", "pdf")
 @click.command()
 @click.argument("file")
 @options.gallery
-@click.option("--format", "form", type=click.Choice(_TEXT_FORMATS + _PICTURES, False), help="[default: by --out's suffix, else text]")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(_TEXT_FORMATS + _PICTURES, False),
+    help="[default: by --out's suffix, else text]",
+)
 @click.option("--out", "-o", type=options.PATH, help="Write to this file.")
-@click.option("--speakers", type=click.IntRange(1), help="How many people speak in all, if you know.")
-@click.option("--transcript", type=options.PATH, help="Put names on this SRT, VTT or Whisper JSON file.")
+@click.option(
+    "--speakers", type=click.IntRange(1), help="How many people speak in all, if you know."
+)
+@click.option(
+    "--transcript", type=options.PATH, help="Put names on this SRT, VTT or Whisper JSON file."
+)
 @options.false_accept
 @options.channel
 @options.as_json
@@ -50,7 +59,9 @@ def timeline(
     if transcript and (form or as_json):
         raise click.UsageError("A transcript keeps its own format; leave out --format and --json.")
     suffix = out.suffix[1:].lower() if out and not transcript else ""
-    form = "json" if as_json else form or (suffix if suffix in _TEXT_FORMATS + _PICTURES else "text")
+    form = (
+        "json" if as_json else form or (suffix if suffix in _TEXT_FORMATS + _PICTURES else "text")
+    )
     if form in _PICTURES:
         if not out:
             raise click.UsageError("A picture needs a file; give --out.")
@@ -59,11 +70,22 @@ def timeline(
     options.check_output(out, file, gallery.path)
     words = Transcript(transcript) if transcript else None
     with progress_bar("Listening") as progress, options.errors_as_json(as_json, file):
-        found = gallery.timeline(options.source(file, channel), speakers=speakers, false_accept=false_accept, progress=progress)
+        found = gallery.timeline(
+            options.source(file, channel),
+            speakers=speakers,
+            false_accept=false_accept,
+            progress=progress,
+        )
     if out and form in _PICTURES:
         plot_timeline(found).savefig(out, format=form)
         return
-    text = words.with_names(found) if words else json.dumps(found.to_dict()) + "\n" if form == "json" else FORMATS[form](found)
+    text = (
+        words.with_names(found)
+        if words
+        else json.dumps(found.to_dict()) + "\n"
+        if form == "json"
+        else FORMATS[form](found)
+    )
     if out:
         out.write_text(text, encoding="utf-8", errors="backslashreplace")
     else:
@@ -82,12 +104,19 @@ def _print_event(event: Event, as_json: bool) -> None:
 @click.command()
 @click.argument("source", type=click.Choice(["-"]), required=False, metavar="[-]")
 @options.gallery
-@click.option("--rate", type=int, help="The sample rate of raw 16-bit mono audio on standard input.")
+@click.option(
+    "--rate", type=int, help="The sample rate of raw 16-bit mono audio on standard input."
+)
 @click.option("--device", help="The microphone's name or number.")
 @options.false_accept
 @options.as_json
 def listen(
-    source: str | None, gallery_path: Path | None, rate: int | None, device: str | None, false_accept: float, as_json: bool
+    source: str | None,
+    gallery_path: Path | None,
+    rate: int | None,
+    device: str | None,
+    false_accept: float,
+    as_json: bool,
 ) -> None:
     """Name speakers live, from the microphone or from audio piped in."""
     from earmark.audio import feeds
@@ -112,20 +141,38 @@ def listen(
 @click.command()
 @click.argument("folder", type=options.PATH)
 @options.gallery
-@click.option("--out", "-o", type=options.PATH, help="Write to this file. Run again to resume, or to add new files.")
-@click.option("--format", "form", type=click.Choice(("json", "csv"), False), help="[default: by --out's suffix, else json]")
+@click.option(
+    "--out",
+    "-o",
+    type=options.PATH,
+    help="Write to this file. Run again to resume, or to add new files.",
+)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(("json", "csv"), False),
+    help="[default: by --out's suffix, else json]",
+)
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 @options.false_accept
 @options.as_json
 def scan(
-    folder: Path, gallery_path: Path | None, out: Path | None, form: str | None, scheduler: str | None, false_accept: float, as_json: bool
+    folder: Path,
+    gallery_path: Path | None,
+    out: Path | None,
+    form: str | None,
+    scheduler: str | None,
+    false_accept: float,
+    as_json: bool,
 ) -> None:
     """Find every place where enrolled people speak in a tree of recordings."""
     from earmark.audio.folders import find_audio
     from earmark.scan.report import ResumableReport, header, rows
     from earmark.scan.search import search
 
-    form = "json" if as_json else form or ("csv" if out and out.suffix.lower() == ".csv" else "json")
+    form = (
+        "json" if as_json else form or ("csv" if out and out.suffix.lower() == ".csv" else "json")
+    )
     gallery = options.open_gallery(gallery_path)
     roster, found = gallery.require_speakers(), find_audio(folder)
     if not found.files:

@@ -25,7 +25,9 @@ def _read(path: Path) -> "Corpus":
 
     corpus = read_corpus(path)
     others = f"; {count(corpus.passed_over, 'other file')} passed over" * bool(corpus.passed_over)
-    note(f"Read {count(len(corpus.utterances), 'utterance')} of {count(len(corpus.speakers), 'speaker')} ({corpus.kind}){others}.")
+    note(
+        f"Read {count(len(corpus.utterances), 'utterance')} of {count(len(corpus.speakers), 'speaker')} ({corpus.kind}){others}."
+    )
     return corpus
 
 
@@ -33,19 +35,48 @@ def _write_scores(folder: Path, runs: "list[Run]") -> None:
     for run in runs:
         scores, trials = zip(*run.kaldi_lines(), strict=True)
         engine = re.sub(r"[^\w.-]+", "_", run.engine)[-100:]
-        (folder / f"scores-{engine}-{run.condition}").write_text("".join(scores), "utf-8", "surrogateescape")
+        (folder / f"scores-{engine}-{run.condition}").write_text(
+            "".join(scores), "utf-8", "surrogateescape"
+        )
     (folder / "trials").write_text("".join(trials), "utf-8", "surrogateescape")
 
 
 @click.command()
 @_corpus
-@click.option("--engine", "engines", multiple=True, help="Repeat to set engines side by side.  [default: builtin]")
-@click.option("--gallery", "gallery_path", type=options.PATH, help="Also try this gallery's engine, with its calibration.")
-@click.option("--condition", "conditions", multiple=True, default=["clean"], type=click.Choice(("clean", "telephone", "room", "noise"), False), help="Simulate this on the tests; repeat for several.  [default: clean]")
-@click.option("--enrol-seconds", "--enroll-seconds", "enrol_seconds", default=20.0, show_default=True)
+@click.option(
+    "--engine",
+    "engines",
+    multiple=True,
+    help="Repeat to set engines side by side.  [default: builtin]",
+)
+@click.option(
+    "--gallery",
+    "gallery_path",
+    type=options.PATH,
+    help="Also try this gallery's engine, with its calibration.",
+)
+@click.option(
+    "--condition",
+    "conditions",
+    multiple=True,
+    default=["clean"],
+    type=click.Choice(("clean", "telephone", "room", "noise"), False),
+    help="Simulate this on the tests; repeat for several.  [default: clean]",
+)
+@click.option(
+    "--enrol-seconds", "--enroll-seconds", "enrol_seconds", default=20.0, show_default=True
+)
 @click.option("--test-seconds", default=3.0, show_default=True)
-@click.option("--speakers", type=click.IntRange(2), default=500, show_default=True, help="Use at most this many.")
-@click.option("--trials", type=options.PATH, help="Score this VoxCeleb or Kaldi trial list instead.")
+@click.option(
+    "--speakers",
+    type=click.IntRange(2),
+    default=500,
+    show_default=True,
+    help="Use at most this many.",
+)
+@click.option(
+    "--trials", type=options.PATH, help="Score this VoxCeleb or Kaldi trial list instead."
+)
 @click.option("--top", type=click.IntRange(2), default=5, show_default=True, help="The N of top-N.")
 @options.false_accept
 @click.option("--out", type=options.PATH, help="Write results.csv and report.html in this folder.")
@@ -127,10 +158,18 @@ def _conclude(claims: "list[Claim]", out: Path) -> None:
 @reproduce.command()
 @_corpus
 @_out
-@click.option("--telephone", "--ntimit", "telephone", type=options.PATH, help="NTIMIT, when CORPUS is TIMIT.  [default: a simulated line]")
+@click.option(
+    "--telephone",
+    "--ntimit",
+    "telephone",
+    type=options.PATH,
+    help="NTIMIT, when CORPUS is TIMIT.  [default: a simulated line]",
+)
 @click.option("--speakers", type=click.IntRange(2), default=32, show_default=True)
 @_seed
-def concatenation(corpus_path: Path, out: Path, telephone: Path | None, speakers: int, seed: int) -> None:
+def concatenation(
+    corpus_path: Path, out: Path, telephone: Path | None, speakers: int, seed: int
+) -> None:
     """Zilca and Bistritz: concatenated features, LDA, VQ and GMM."""
     from earmark.evaluation.studies.concatenation import run_study
     from earmark.evaluation.studies.concatenation_report import claims, write_study
@@ -171,7 +210,9 @@ def calibrate(corpus_path: Path, gallery_path: Path | None) -> None:
         voices = calibration_voices(corpus, progress)
     with progress_bar("Calibrating") as progress:
         gallery.calibrate(voices, progress)
-    note(f"Calibrated {gallery.engine} on {count(len(voices), 'speaker')}. Candidates now carry log-likelihood ratios.")
+    note(
+        f"Calibrated {gallery.engine} on {count(len(voices), 'speaker')}. Candidates now carry log-likelihood ratios."
+    )
 
 
 @click.command()
@@ -179,12 +220,30 @@ def calibrate(corpus_path: Path, gallery_path: Path | None) -> None:
 @_out
 @click.option("--noise", type=options.PATH, help="A folder of noise recordings to mix in.")
 @click.option("--rooms", type=options.PATH, help="A folder of room impulse responses.")
-@click.option("--steps", type=click.IntRange(1), help="Stretch or shrink the network's schedule to this many.")
+@click.option(
+    "--steps", type=click.IntRange(1), help="Stretch or shrink the network's schedule to this many."
+)
 @click.option("--fine-tune", is_flag=True, help="Start from the shipped network.")
-@click.option("--favour", metavar="GLOB", help="Draw the speakers with matching names twice as often.")
-@click.option("--part", "parts", multiple=True, default=["network"], type=click.Choice(("detector", "network", "background", "thresholds")), help="Which shipped model to make; repeat for several.  [default: network]")
+@click.option(
+    "--favour", metavar="GLOB", help="Draw the speakers with matching names twice as often."
+)
+@click.option(
+    "--part",
+    "parts",
+    multiple=True,
+    default=["network"],
+    type=click.Choice(("detector", "network", "background", "thresholds")),
+    help="Which shipped model to make; repeat for several.  [default: network]",
+)
 def train(
-    corpus_path: Path, out: Path, noise: Path | None, rooms: Path | None, steps: int | None, fine_tune: bool, favour: str | None, parts: tuple[str, ...]
+    corpus_path: Path,
+    out: Path,
+    noise: Path | None,
+    rooms: Path | None,
+    steps: int | None,
+    fine_tune: bool,
+    favour: str | None,
+    parts: tuple[str, ...],
 ) -> None:
     """Train a speaker network. Run it again with the same --out to resume."""
     from earmark.training import parts as makers

@@ -14,11 +14,34 @@ _SHORTEST_TOKEN = 16
 @click.command()
 @options.gallery
 @click.option("--engine", help="The engine of a new gallery.")
-@click.option("--host", default="127.0.0.1", show_default=True, help="Any address but loopback needs a token.")
-@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 picks a free one.")
-@click.option("--token", envvar="EARMARK_TOKEN", help="What clients must send. Better given as EARMARK_TOKEN.")
-@click.option("--allow-host", "hosts", multiple=True, metavar="NAME", help="A host name that clients reach the server by.")
-def serve(gallery_path: Path | None, engine: str | None, host: str, port: int, token: str | None, hosts: tuple[str, ...]) -> None:
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, help="Any address but loopback needs a token."
+)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    show_default=True,
+    help="0 picks a free one.",
+)
+@click.option(
+    "--token", envvar="EARMARK_TOKEN", help="What clients must send. Better given as EARMARK_TOKEN."
+)
+@click.option(
+    "--allow-host",
+    "hosts",
+    multiple=True,
+    metavar="NAME",
+    help="A host name that clients reach the server by.",
+)
+def serve(
+    gallery_path: Path | None,
+    engine: str | None,
+    host: str,
+    port: int,
+    token: str | None,
+    hosts: tuple[str, ...],
+) -> None:
     """Serve the web page and the HTTP API."""
     import socket
 
@@ -35,17 +58,29 @@ def serve(gallery_path: Path | None, engine: str | None, host: str, port: int, t
             f"of {_SHORTEST_TOKEN} characters or more, or leave out --host."
         )
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except OSError as error:
-        raise InputError(f"Cannot listen on {host}, port {port} ({error.strerror}). Try another --port.") from error
+        raise InputError(
+            f"Cannot listen on {host}, port {port} ({error.strerror}). Try another --port."
+        ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each reply waits 40 ms.
     gallery = options.open_gallery(gallery_path, engine, required=False)
     app = create_app(gallery, token, (*hosts, host) if token else hosts)
     gallery.timeline(ASSETS / "examples" / "june-3.opus")  # So that the first request is quick.
     address = f"[{host}]" if ":" in host else host
-    note(f"Serving {gallery.path} at http://{address}:{listener.getsockname()[1]}/ (Ctrl-C stops it)")
+    note(
+        f"Serving {gallery.path} at http://{address}:{listener.getsockname()[1]}/ (Ctrl-C stops it)"
+    )
     # No access log: it would record speakers' names, and the token of a WebSocket.
-    config = uvicorn.Config(app, log_level="warning", access_log=False, ws_max_size=Limits().message_bytes, timeout_graceful_shutdown=5)
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        access_log=False,
+        ws_max_size=Limits().message_bytes,
+        timeout_graceful_shutdown=5,
+    )
     uvicorn.Server(config).run([listener])
 
 

@@ -9,6 +9,7 @@ import json
 import math
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Literal
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from earmark.arrays import Floats
 from earmark.engines.base import Scores
 from earmark.errors import InputError
 
+Origin = Literal["held-out", "rough", "user"]
 #: The clip lengths at which scores are measured. Longer clips count as the last.
 SECONDS = (0.5, 1.0, 2.0, 4.0, 8.0)
 
@@ -40,6 +42,8 @@ class Calibration:
 
     location: Floats
     scale: Floats
+    #: Fitted on held-out speakers, on the four reference voices, or on the user's own corpus.
+    origin: Origin = "held-out"
     #: The line from a standard score to a log-likelihood ratio, if fitted on the user's audio.
     llr_slope: Floats | None = None
     llr_offset: Floats | None = None
@@ -52,17 +56,22 @@ class Calibration:
     def llrs(self, standard: Scores, seconds: float) -> Floats | None:
         if self.llr_slope is None or self.llr_offset is None:
             return None
-        slope, offset = (_at(table, standard, seconds) for table in (self.llr_slope, self.llr_offset))
+        slope, offset = (
+            _at(table, standard, seconds) for table in (self.llr_slope, self.llr_offset)
+        )
         ratios: Floats = slope * standard.values + offset
         return ratios
 
     def to_json(self) -> str:
-        tables = {k: np.round(v, 6).tolist() for k, v in vars(self).items() if v is not None}
-        return json.dumps(tables)
+        return json.dumps(
+            {k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in vars(self).items()}
+        )
 
     @classmethod
     def from_json(cls, text: str) -> "Calibration":
-        return cls(**{name: np.array(table) for name, table in json.loads(text).items()})
+        return cls(
+            **{k: np.array(v) if isinstance(v, list) else v for k, v in json.loads(text).items()}
+        )
 
 
 def _at(table: Floats, scores: Scores, seconds: float) -> Floats:

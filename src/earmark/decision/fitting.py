@@ -1,7 +1,7 @@
 """Fitting a calibration on trials of known speakers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from earmark.arrays import Floats, Mask
 from earmark.audio.channels import through_telephone
 from earmark.audio.signal import SPEECH_RATE
-from earmark.decision.calibration import SECONDS, Calibration
+from earmark.decision.calibration import SECONDS, Calibration, Origin
 from earmark.engines.base import Engine
 from earmark.errors import InputError
 from earmark.kernels.threads import parallel_map, stream_map
@@ -69,14 +69,19 @@ def run_trials(
 
     def gather(band: int, column: int) -> Trials:
         cell = [row[2:] for row in rows if row[:2] == (band, column)]
-        return Trials(*(np.concatenate([np.zeros(0), *(row[part] for row in cell)]) for part in (0, 1)))
+        return Trials(
+            *(np.concatenate([np.zeros(0), *(row[part] for row in cell)]) for part in (0, 1))
+        )
 
     return [[gather(band, column) for column in range(len(SECONDS))] for band in (0, 1)]
 
 
-def _upper_tail(strangers: Floats) -> tuple[float, float]:
+def _place(strangers: Floats, origin: Origin) -> tuple[float, float]:
     """The normal curve that fits the highest scores, since false accepts come from those alone."""
-    shares = np.geomspace(0.25, min(max(5 / len(strangers), 1e-3), 0.05), 12)
+    if origin == "rough":  # The tail of four people's scores says nothing.
+        return float(strangers.mean()), max(float(strangers.std()), 1e-9)
+    rarest = min(max(8 / len(strangers), 5e-4), 0.05)
+    shares = np.geomspace(min(100 * rarest, 0.4), rarest, 12)
     normal = [-NormalDist().inv_cdf(share) for share in shares]
     scale, location = np.polyfit(normal, np.quantile(strangers, 1 - shares), 1)
     return location, max(scale, 0.5 * float(strangers.std()), 1e-9)
@@ -95,11 +100,13 @@ def logistic_line(targets: Floats, strangers: Floats) -> tuple[float, float]:
     for _ in range(30):
         predicted = 0.5 + 0.5 * np.tanh(inputs @ line / 2)
         curvature = (inputs.T * (weights * predicted * (1 - predicted))) @ inputs
-        line += np.linalg.solve(curvature + 1e-9 * np.eye(2), inputs.T @ (weights * (labels - predicted)))
+        line += np.linalg.solve(
+            curvature + 1e-9 * np.eye(2), inputs.T @ (weights * (labels - predicted))
+        )
     return line[0], line[1]
 
 
-def fit_calibration(trials: list[list[Trials]], with_llrs: bool = False) -> Calibration:
+def fit_calibration(trials: list[list[Trials]], origin: Origin = "held-out") -> Calibration:
     """Lengths and bandwidths with too few trials borrow from the nearest that has enough."""
     usable = [
         (band, column)
@@ -113,9 +120,8 @@ def fit_calibration(trials: list[list[Trials]], with_llrs: bool = False) -> Cali
     for band, column in np.ndindex(2, len(SECONDS)):
         _, _, row, place = min((b != band, abs(c - column), b, c) for b, c in usable)
         cell = trials[row][place]
-        tables[:2, band, column] = location, scale = _upper_tail(cell.strangers)
-        if with_llrs:
+        tables[:2, band, column] = location, scale = _place(cell.strangers, origin)
+        if origin == "user":
             standard = ((scores - location) / scale for scores in (cell.targets, cell.strangers))
             tables[2:, band, column] = logistic_line(*standard)
-    calibration = Calibration(tables[0], tables[1])
-    return replace(calibration, llr_slope=tables[2], llr_offset=tables[3]) if with_llrs else calibration
+    return Calibration(tables[0], tables[1], origin, *(tables[2:] if origin == "user" else ()))

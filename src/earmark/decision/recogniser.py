@@ -8,7 +8,6 @@ from functools import cache, cached_property
 import numpy as np
 
 from earmark.arrays import Arrays
-from earmark.assets import ASSETS
 from earmark.decision.calibration import Calibration
 from earmark.decision.fitting import Voice, fit_calibration, run_trials
 from earmark.engines.base import Engine
@@ -37,12 +36,14 @@ class Recogniser:
         return self.bare_engine.pooled and self.calibration is None
 
     @classmethod
-    def prepare(cls, engine: Engine, voices: Callable[[], Sequence[Speech]] = tuple) -> "Recogniser":
+    def prepare(
+        cls, engine: Engine, voices: Callable[[], Sequence[Speech]] = tuple
+    ) -> "Recogniser":
         """The engine's defaults. The enrolled `voices` are read only if it learns from them."""
         if engine.pooled:
             return cls(engine, engine.learn(speeches) if (speeches := voices()) else {}, None)
-        if engine.calibration_file:
-            return cls(engine, {}, Calibration.from_json((ASSETS / engine.calibration_file).read_text()))
+        if engine.default_calibration:
+            return cls(engine, {}, Calibration.from_json(engine.default_calibration))
         if not engine.calibrates_itself:
             return cls(engine, {}, None)
         from earmark.decision.reference import self_calibrate
@@ -61,7 +62,7 @@ class Recogniser:
             )
         background = engine.learn([voice.enrolment for voice in voices])
         trials = run_trials(engine.using(background), voices, progress=progress)
-        return cls(engine, background, fit_calibration(trials, with_llrs=True))
+        return cls(engine, background, fit_calibration(trials, "user"))
 
 
 @cache

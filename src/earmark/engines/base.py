@@ -34,8 +34,8 @@ class Engine(ABC):
     voiceprint_type: ClassVar[type[np.generic]] = np.float32
     #: Whether the background is learned from the gallery, so one speaker's change alters all.
     pooled = False
-    #: The shipped calibration, if the engine has one.
-    calibration_file: str | None = None
+    #: The calibration that came with its models, as JSON.
+    default_calibration: str | None = None
     #: Whether a calibration can be derived for it from the reference voices.
     calibrates_itself = False
 

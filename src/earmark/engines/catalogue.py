@@ -62,14 +62,18 @@ class EngineSpec:
 
             return ArrangedEngine(self.arrangement())
         from earmark.engines.pretrained import PretrainedEngine, download_wespeaker
+        from earmark.engines.shipped import trained_engine
 
         if self.name == "wespeaker":
             return PretrainedEngine.load("wespeaker", download_wespeaker())
         family, _, file = self.name.partition(":")
         if f"{family}:FILE.onnx" not in FILE_ENGINES:
-            raise EngineError(f"There is no engine {self.name!r}; run `earmark engine use builtin`.")
+            raise EngineError(
+                f"There is no engine {self.name!r}; run `earmark engine use builtin`."
+            )
         places = [Path(file), *([beside / PureWindowsPath(file).name] if beside else [])]
-        return PretrainedEngine.load(family, next(filter(Path.exists, places), places[0]))
+        path = next(filter(Path.exists, places), places[0])
+        return (family == "builtin" and trained_engine(path)) or PretrainedEngine.load(family, path)
 
     @property
     def _is_arrangement(self) -> bool:
@@ -81,4 +85,6 @@ class EngineSpec:
         if not self._is_arrangement:
             raise EngineError(f"Only {', '.join(_PRESETS)} and engine files have such settings.")
         preset = ASSETS / "engines" / f"{self.name}.toml"
-        return parse_arrangement(read_text(preset) if self.name in _PRESETS else self.definition, self.name)
+        return parse_arrangement(
+            read_text(preset) if self.name in _PRESETS else self.definition, self.name
+        )

@@ -54,7 +54,11 @@ class EmbeddingEngine(Engine):
         parts = []
         for band in (False, True):
             for index, embedder in enumerate(self.embedders):
-                own = (vectors[index] for vectors, view in zip(embedded, views, strict=True) if view[1] == band)
+                own = (
+                    vectors[index]
+                    for vectors, view in zip(embedded, views, strict=True)
+                    if view[1] == band
+                )
                 parts.append(to_bytes(sum(own, np.zeros(embedder.size(band), np.float32))))
         return np.concatenate(parts)
 
@@ -62,21 +66,35 @@ class EmbeddingEngine(Engine):
         sizes = [padded_size(each.size(band)) for band in (False, True) for each in self.embedders]
         starts = np.cumsum([0, *sizes[:-1]]).reshape(2, -1).tolist()
         # Every row's first vector is read for every clip, so those are kept side by side.
-        firsts = [np.ascontiguousarray(voiceprints[:, s[0] : s[0] + n]) for s, n in zip(starts, sizes[:: len(self.embedders)], strict=True)]
+        firsts = [
+            np.ascontiguousarray(voiceprints[:, s[0] : s[0] + n])
+            for s, n in zip(starts, sizes[:: len(self.embedders)], strict=True)
+        ]
         everybody, calls_only = np.arange(len(voiceprints)), ~firsts[0].any(axis=1)
         by_band = np.flatnonzero(~calls_only), np.flatnonzero(calls_only)
 
         def fused(speech: Speech, band: bool, rows: Ints) -> Floats:
-            weights, vectors = self.weights(speech, band), [each.embed(speech, band) for each in self.embedders]
+            weights, vectors = (
+                self.weights(speech, band),
+                [each.embed(speech, band) for each in self.embedders],
+            )
             values = weights[0] * cosines(firsts[band], rows, 0, vectors[0])
-            for weight, start, vector in zip(weights[1:], starts[band][1:], vectors[1:], strict=True):
-                best = np.argpartition(values, -_SHORTLIST)[-_SHORTLIST:] if len(rows) > _SHORTLIST else slice(None)
+            for weight, start, vector in zip(
+                weights[1:], starts[band][1:], vectors[1:], strict=True
+            ):
+                best = (
+                    np.argpartition(values, -_SHORTLIST)[-_SHORTLIST:]
+                    if len(rows) > _SHORTLIST
+                    else slice(None)
+                )
                 values[best] += weight * cosines(voiceprints, rows[best], start, vector)
             return values
 
         def score(speech: Speech) -> Scores:
             if speech.narrowband or not len(by_band[1]):
-                return Scores(fused(speech, speech.narrowband, everybody), calls_only | speech.narrowband)
+                return Scores(
+                    fused(speech, speech.narrowband, everybody), calls_only | speech.narrowband
+                )
             values = np.empty(len(voiceprints), np.float32)
             values[by_band[0]] = fused(speech, False, by_band[0])
             values[by_band[1]] = fused(Speech(band_limited(speech.audio).samples), True, by_band[1])

@@ -1,11 +1,11 @@
 """An ONNX speaker network that takes Kaldi filterbank frames, as an embedder."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from earmark.arrays import Floats, unit_length
+from earmark.arrays import Floats, as_float32, unit_length
 from earmark.audio.channels import through_telephone
 from earmark.features.kaldi import HAMMING_BANK, PCM_SCALE, POVEY_BANK
 from earmark.kernels.onnx import Network
@@ -47,10 +47,12 @@ class NetworkEmbedder:
     def voice_vector(self, speech: Speech) -> Floats:
         return self.embed(speech, speech.narrowband)
 
-    def centred_on(self, voices: Sequence[Speech]) -> "NetworkEmbedder":
+    def mean_embeddings(self, voices: Sequence[Speech]) -> Floats:
+        """[wideband or narrowband, size]."""
+
         def both_bands(index: int) -> list[Floats]:
             clip = voices[index].head(3)
             call = Speech(through_telephone(clip.audio, np.random.default_rng(index)).samples)
             return [self.uncentred(clip), self.uncentred(call)]
 
-        return replace(self, centres=np.mean(parallel_map(both_bands, range(len(voices))), axis=0))
+        return as_float32(np.mean(parallel_map(both_bands, range(len(voices))), axis=0))

@@ -1,25 +1,24 @@
 """Engines made of a network from a file or from the Hugging Face hub."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from earmark.arrays import Arrays, Floats, unit_length
-from earmark.audio.channels import through_telephone
+from earmark.arrays import Arrays
 from earmark.engines.base import Engine, fingerprint_of
 from earmark.engines.embedding import EmbeddingEngine
 from earmark.engines.network import NetworkEmbedder
 from earmark.errors import EngineError
-from earmark.features.kaldi import HAMMING_BANK, PCM_SCALE, POVEY_BANK
 from earmark.kernels.onnx import Network
-from earmark.kernels.threads import parallel_map
 from earmark.speech.clips import Speech
 
 WESPEAKER_REPOSITORY = "Wespeaker/wespeaker-voxceleb-resnet34-LM"
 WESPEAKER_FILE = "voxceleb_resnet34_LM.onnx"
 MAX_MODEL_BYTES = 1 << 30
+#: The energy of the mean embedding that is left in, as a share of the variance around it.
+_MEAN_LEFT = 0.5
 
 
 class PretrainedEngine(EmbeddingEngine):
@@ -55,10 +54,20 @@ class PretrainedEngine(EmbeddingEngine):
         return cls(fingerprint_of(family.encode(), model), embedder)
 
     def learn(self, voices: Sequence[Speech]) -> Arrays:
-        return {"centres": self._network.centred_on(voices).centres}
+        """A mean from few voices is partly their own, and removing that would bias every score.
+
+        So only what dwarfs the differences between voices is removed.
+        """
+        means = self._network.mean_embeddings(voices)
+        shared = np.square(means).sum(axis=1, keepdims=True)
+        return {
+            "centres": means * np.maximum(0, 1 - np.sqrt(_MEAN_LEFT * np.abs(1 - shared) / shared))
+        }
 
     def using(self, background: Arrays) -> Engine:
-        return PretrainedEngine(self.fingerprint, replace(self._network, centres=background["centres"]))
+        return PretrainedEngine(
+            self.fingerprint, replace(self._network, centres=background["centres"])
+        )
 
 
 def download_wespeaker() -> Path:

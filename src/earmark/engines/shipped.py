@@ -1,6 +1,7 @@
 """The two engines whose models ship in the package: `classic`, and `builtin` on top of it."""
 
 import io
+import json
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -15,36 +16,60 @@ from earmark.engines.supervector import SupervectorEmbedder
 from earmark.kernels.onnx import Network
 from earmark.speech.clips import Speech
 
-NETWORK, CENTRES = "network.onnx", "centres.npy"
-BACKGROUND, THRESHOLDS = "background.npz", "thresholds.json"
+NETWORK, BACKGROUND = "network.onnx", "background.npz"
+#: A network's centres and calibration, and the fingerprint of the models they were fitted to.
+THRESHOLDS = "thresholds.json"
 
 
 class BuiltinEngine(EmbeddingEngine):
     """The network and the GMM, which err on different clips."""
 
-    calibration_file = THRESHOLDS
-
     def weights(self, speech: Speech, narrowband: bool) -> Sequence[float]:
         return 1.0, 3.0
 
 
-@cache
-def read_model(name: str, folder: Path) -> bytes:
-    """A model from `folder`, where training has just made one, or else the shipped one."""
-    return (folder / name if (folder / name).exists() else ASSETS / name).read_bytes()
+def classic_engine(background: bytes) -> EmbeddingEngine:
+    embedder = SupervectorEmbedder.from_arrays(np.load(io.BytesIO(background)))
+    return EmbeddingEngine(fingerprint_of(background), [embedder])
+
+
+def builtin_engine(network: bytes, background: bytes, thresholds: str) -> BuiltinEngine:
+    fitted = json.loads(thresholds)
+    embedder = NetworkEmbedder("builtin", Network(network), np.array(fitted["centres"], np.float32))
+    embedders = [embedder, *classic_engine(background).embedders]
+    engine = BuiltinEngine(fingerprint_of(thresholds.encode()), embedders)
+    engine.default_calibration = json.dumps(fitted["calibration"])
+    return engine
 
 
 @cache
-def builtin_network(folder: Path = ASSETS) -> NetworkEmbedder:
-    centres = np.load(io.BytesIO(read_model(CENTRES, folder)))
-    return NetworkEmbedder("builtin", Network(read_model(NETWORK, folder)), centres)
-
-
-@cache
-def shipped_engine(name: str, folder: Path = ASSETS) -> EmbeddingEngine:
-    background = read_model(BACKGROUND, folder)
-    supervectors = SupervectorEmbedder.from_arrays(np.load(io.BytesIO(background)))
+def shipped_engine(name: str) -> EmbeddingEngine:
+    background = (ASSETS / BACKGROUND).read_bytes()
     if name == "classic":
-        return EmbeddingEngine(fingerprint_of(background), [supervectors])
-    models = (read_model(each, folder) for each in (NETWORK, CENTRES))
-    return BuiltinEngine(fingerprint_of(background, *models), [builtin_network(folder), supervectors])
+        return classic_engine(background)
+    return builtin_engine(
+        (ASSETS / NETWORK).read_bytes(), background, (ASSETS / THRESHOLDS).read_text()
+    )
+
+
+def builtin_network() -> NetworkEmbedder:
+    network = shipped_engine("builtin").embedders[0]
+    assert isinstance(network, NetworkEmbedder)
+    return network
+
+
+def trained_engine(path: Path) -> BuiltinEngine | None:
+    """A network from `earmark train`, fused like the shipped one, if its thresholds lie beside it."""
+    if not (path.is_file() and (thresholds := path.with_name(THRESHOLDS)).is_file()):
+        return None
+    network, background = path.read_bytes(), own_or_shipped(path.parent, BACKGROUND)
+    text = thresholds.read_text()
+    return (
+        builtin_engine(network, background, text)
+        if fingerprint_of(network, background) in text
+        else None
+    )
+
+
+def own_or_shipped(folder: Path, name: str) -> bytes:
+    return (folder / name if (folder / name).is_file() else ASSETS / name).read_bytes()

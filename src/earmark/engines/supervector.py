@@ -52,12 +52,16 @@ class Background:
     def shifts(self, frames: Floats) -> Floats:
         """How far MAP adaptation moves each mean, in standard deviations."""
         counts, offsets = self._universal.statistics(frames @ self.projection)
-        return as_float32(offsets / ((counts[:, None] + _RELEVANCE) * np.sqrt(self.variances))).ravel()
+        return as_float32(
+            offsets / ((counts[:, None] + _RELEVANCE) * np.sqrt(self.variances))
+        ).ravel()
 
     def supervector(self, frames: Floats) -> Floats:
         vector = self.shifts(frames) - self.centre
         # einsum, because BLAS would start threads of its own for these small products.
-        return unit_length(vector - np.einsum("k,kd", np.einsum("kd,d", self.nuisance, vector), self.nuisance))
+        return unit_length(
+            vector - np.einsum("k,kd", np.einsum("kd,d", self.nuisance, vector), self.nuisance)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,11 +71,15 @@ class SupervectorEmbedder:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "SupervectorEmbedder":
         names = [field.name for field in fields(Background)]
-        return cls(tuple(Background(*(as_float32(arrays[f"{n}{band}"]) for n in names)) for band in (0, 1)))
+        return cls(
+            tuple(Background(*(as_float32(arrays[f"{n}{band}"]) for n in names)) for band in (0, 1))
+        )
 
     def to_arrays(self) -> Arrays:
         return {
-            f"{field.name}{band}": getattr(background, field.name).astype("f2" if field.name == "nuisance" else "f4")
+            f"{field.name}{band}": getattr(background, field.name).astype(
+                "f2" if field.name == "nuisance" else "f4"
+            )
             for band, background in enumerate(self.bands)
             for field in fields(Background)
         }

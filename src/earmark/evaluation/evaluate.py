@@ -67,24 +67,41 @@ class Run:
                 f"top_{top}": _percent(float(np.mean(places <= top))),
                 "open_set": _percent(metrics.open_set_rate(scores, truth, false_accept)),
             }
-            named, strangers = metrics.open_set_rates(scores, truth, threshold(false_accept, len(self.enrolled) - 1))
+            named, strangers = metrics.open_set_rates(
+                scores, truth, threshold(false_accept, len(self.enrolled) - 1)
+            )
             row["default_named"] = _percent(named) if self.is_calibrated else None
             row["default_strangers_named"] = _percent(strangers) if self.is_calibrated else None
-        row |= {"eer": _percent(metrics.equal_error_rate(*sides)), "min_dcf": round(metrics.min_dcf(*sides), 3)}
+        row |= {
+            "eer": _percent(metrics.equal_error_rate(*sides)),
+            "min_dcf": round(metrics.min_dcf(*sides), 3),
+        }
         llrs = self.llrs
-        row["cllr"] = None if llrs is None else round(metrics.cllr(llrs[self.is_target], llrs[~self.is_target]), 3)
+        row["cllr"] = (
+            None
+            if llrs is None
+            else round(metrics.cllr(llrs[self.is_target], llrs[~self.is_target]), 3)
+        )
         return row
 
     def confusions(self, most: int) -> list[tuple[str, str, int]]:
         """(speaker, who they were taken for, clips), the commonest first."""
         scores, truth = self._table
-        wrong = [(self.enrolled[t], self.enrolled[g]) for t, g in zip(truth, scores.argmax(axis=1), strict=True) if t != g]
+        wrong = [
+            (self.enrolled[t], self.enrolled[g])
+            for t, g in zip(truth, scores.argmax(axis=1), strict=True)
+            if t != g
+        ]
         return [(*pair, clips) for pair, clips in Counter(wrong).most_common(most)]
 
     def kaldi_lines(self) -> Iterator[tuple[str, str]]:
         """Each trial's line in Kaldi's `scores` and `trials` files."""
-        enrolled, tests = (["%20".join(name.split()) for name in names] for names in (self.enrolled, self.tests))
-        for (speaker, test), score, is_target in zip(self.pairs, self.scores, self.is_target, strict=True):
+        enrolled, tests = (
+            ["%20".join(name.split()) for name in names] for names in (self.enrolled, self.tests)
+        )
+        for (speaker, test), score, is_target in zip(
+            self.pairs, self.scores, self.is_target, strict=True
+        ):
             pair = f"{enrolled[speaker]} {tests[test]}"
             yield f"{pair} {score:.5f}\n", f"{pair} {'target' if is_target else 'nontarget'}\n"
 
@@ -114,7 +131,11 @@ def evaluate(
         )
     voices = {name: subject.enrolment for name, subject in subjects.items()}
     rosters = {name: Roster.of(engine, voices) for name, engine in engines.items()}
-    clips = [(row, f"{name}-{n}", test) for row, name in enumerate(subjects) for n, test in enumerate(subjects[name].tests)]
+    clips = [
+        (row, f"{name}-{n}", test)
+        for row, name in enumerate(subjects)
+        for n, test in enumerate(subjects[name].tests)
+    ]
     pairs = np.indices((len(clips), len(voices))).reshape(2, -1).T[:, ::-1]
     is_target = pairs[:, 0] == np.array([clip[0] for clip in clips])[pairs[:, 1]]
 
@@ -129,7 +150,19 @@ def evaluate(
         for (name, roster), parts in zip(rosters.items(), zip(*judged, strict=True), strict=True):
             calibrated = roster.recogniser.calibration is not None
             tests = [clip[1] for clip in clips]
-            runs.append(Run(name, condition, list(voices), tests, pairs, is_target, *_joined(parts), True, calibrated))
+            runs.append(
+                Run(
+                    name,
+                    condition,
+                    list(voices),
+                    tests,
+                    pairs,
+                    is_target,
+                    *_joined(parts),
+                    True,
+                    calibrated,
+                )
+            )
     return runs
 
 
@@ -141,7 +174,9 @@ def evaluate_trials(
     progress: Progress = no_progress,
 ) -> list[Run]:
     """The listed pairs alone, from up to a minute of each side. Audio is never all in memory."""
-    enrolled = {name: row for row, name in enumerate(dict.fromkeys(t.enrolment for t in listed.trials))}
+    enrolled = {
+        name: row for row, name in enumerate(dict.fromkeys(t.enrolment for t in listed.trials))
+    }
     tests = {name: row for row, name in enumerate(dict.fromkeys(t.test for t in listed.trials))}
     pairs = np.array([(enrolled[trial.enrolment], tests[trial.test]) for trial in listed.trials])
     is_target = np.array([trial.is_target for trial in listed.trials])
@@ -150,13 +185,17 @@ def evaluate_trials(
 
     def read(name: str) -> Speech:
         if (speech := speech_of(listed.audio[name], _LISTED_SECONDS)).seconds < MIN_SPEECH_SECONDS:
-            raise InputError(f"{name} has under {MIN_SPEECH_SECONDS} s of speech; take its trials out of the list.")
+            raise InputError(
+                f"{name} has under {MIN_SPEECH_SECONDS} s of speech; take its trials out of the list."
+            )
         return speech
 
     ready = [
         engine
         if isinstance(engine, Recogniser)
-        else Recogniser.prepare(engine, lambda: parallel_map(read, list(enrolled)[:_BACKGROUND_VOICES]))
+        else Recogniser.prepare(
+            engine, lambda: parallel_map(read, list(enrolled)[:_BACKGROUND_VOICES])
+        )
         for engine in engines.values()
     ]
 
@@ -177,13 +216,28 @@ def evaluate_trials(
     made = reported(stream_map(enrol, enrolled), progress, total)
     voiceprints = [np.array(vectors) for vectors in zip(*made, strict=True)]
     judged = list(reported(stream_map(judge, tests), progress, total, len(enrolled)))
-    cells = [(name, condition, each) for condition in conditions for name, each in zip(engines, ready, strict=True)]
+    cells = [
+        (name, condition, each)
+        for condition in conditions
+        for name, each in zip(engines, ready, strict=True)
+    ]
     runs, as_listed = [], np.argsort(order)
     for (name, condition, each), parts in zip(cells, zip(*judged, strict=True), strict=True):
         scores, llrs = _joined(parts)
         listed_llrs = None if llrs is None else llrs[as_listed]
         runs.append(
-            Run(name, condition, list(enrolled), list(tests), pairs, is_target, scores[as_listed], listed_llrs, False, each.calibration is not None)
+            Run(
+                name,
+                condition,
+                list(enrolled),
+                list(tests),
+                pairs,
+                is_target,
+                scores[as_listed],
+                listed_llrs,
+                False,
+                each.calibration is not None,
+            )
         )
     return runs
 
@@ -192,10 +246,18 @@ def readable(rows: Sequence[Row]) -> tuple[list[str], list[list[object]]]:
     """Summaries as a table for people: headings and cells, less the empty columns."""
     titles = {"eer": "EER", "min_dcf": "minDCF", "identified_low": "95% interval"}
     hidden = ("enrolled", "tests", "identified_high")
-    keys = [key for key in rows[0] if key not in hidden and any(row[key] is not None for row in rows)]
+    keys = [
+        key for key in rows[0] if key not in hidden and any(row[key] is not None for row in rows)
+    ]
 
     def cell(row: Row, key: str) -> object:
-        return f"{row[key]:.1f} to {row['identified_high']:.1f}" if key == "identified_low" else row[key]
+        return (
+            f"{row[key]:.1f} to {row['identified_high']:.1f}"
+            if key == "identified_low"
+            else row[key]
+        )
 
-    headings = [titles.get(k, k.removeprefix("default_").replace("_", " ").capitalize()) for k in keys]
+    headings = [
+        titles.get(k, k.removeprefix("default_").replace("_", " ").capitalize()) for k in keys
+    ]
     return headings, [[cell(row, key) for key in keys] for row in rows]

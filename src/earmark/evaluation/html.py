@@ -39,7 +39,9 @@ def table(headings: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
 
     def line(tag: str, cells: Sequence[object]) -> str:
         kinds = (' class="number"' * is_number for is_number in numeric)
-        return "<tr>" + "".join(f"<{tag}{k}>{_text(c)}</{tag}>" for k, c in zip(kinds, cells, strict=True))
+        return "<tr>" + "".join(
+            f"<{tag}{k}>{_text(c)}</{tag}>" for k, c in zip(kinds, cells, strict=True)
+        )
 
     return f"<div><table>{line('th', headings)}{''.join(line('td', row) for row in rows)}</table></div>"
 
@@ -55,7 +57,9 @@ def write_report(
 ) -> None:
     """report.html from `parts`, and results.csv from `rows`."""
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "results.csv").write_text(csv_text([rows[0], *(row.values() for row in rows)]), "utf-8")
+    (folder / "results.csv").write_text(
+        csv_text([rows[0], *(row.values() for row in rows)]), "utf-8"
+    )
     head = '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
     page = f"{head}<title>{_text(title)}</title><style>{_STYLE}</style><h1>{_text(title)}</h1>"
     (folder / "report.html").write_text("\n".join([page, *parts, "</html>"]), "utf-8")

@@ -54,13 +54,19 @@ def _subject(corpus: Corpus, speaker: str, protocol: Protocol) -> Subject | None
     if enrolment.seconds >= protocol.enrol_seconds / 2:
         others = [speech_of(recording, wanted) for recording in recordings[:_TESTED_RECORDINGS]]
         clips = [other.clips(length) for other in others]
-        tests = [each[i] for i in range(protocol.clips_per_speaker) for each in clips if i < len(each)]
+        tests = [
+            each[i] for i in range(protocol.clips_per_speaker) for each in clips if i < len(each)
+        ]
         if tests := tests or Speech.join(others).clips(length):
             return Subject(enrolment, tests[: protocol.clips_per_speaker], True)
     speech = speech_of(corpus.speakers[speaker], protocol.enrol_seconds + wanted)
     enrolment = speech.head(max(0, min(protocol.enrol_seconds, speech.seconds - length)))
     tests = Speech(speech.samples[len(enrolment.samples) :]).clips(length)
-    return Subject(enrolment, tests, False) if tests and enrolment.seconds >= protocol.enrol_seconds / 2 else None
+    return (
+        Subject(enrolment, tests, False)
+        if tests and enrolment.seconds >= protocol.enrol_seconds / 2
+        else None
+    )
 
 
 def choose_subjects(

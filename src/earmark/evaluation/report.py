@@ -19,7 +19,12 @@ _LEGEND = (
 
 
 def write_evaluation(
-    folder: Path, corpus: str, method: str, runs: Sequence[Run], rows: Sequence[Row], false_accept: float
+    folder: Path,
+    corpus: str,
+    method: str,
+    runs: Sequence[Run],
+    rows: Sequence[Row],
+    false_accept: float,
 ) -> None:
     curves: dict[str, dict[str, tuple[Floats, Floats]]] = {}
     sides = {}
@@ -36,7 +41,9 @@ def write_evaluation(
         html.heading("Scores"),
         html.picture(plot_histograms(sides), "Scores of the same speaker and of others"),
     ]
-    if confused := [(r.engine, r.condition, *each) for r in runs if r.is_complete for each in r.confusions(3)]:
+    if confused := [
+        (r.engine, r.condition, *each) for r in runs if r.is_complete for each in r.confusions(3)
+    ]:
         parts += [
             html.heading("Most confused speakers"),
             html.table(("Engine", "Condition", "Speaker", "Taken for", "Clips"), confused),

@@ -85,7 +85,9 @@ class FrontEnd:
         return [parts[kind] for kind in self.kinds]
 
     def __call__(self, audio: Audio) -> Floats:
-        samples = resample(Audio(to_mono(audio.samples), audio.sample_rate), self.sample_rate).samples
+        samples = resample(
+            Audio(to_mono(audio.samples), audio.sample_rate), self.sample_rate
+        ).samples
         orders = [np.hstack(self._static(samples))]
         for _ in range(self.deltas):
             orders.append(deltas(orders[-1]))

@@ -40,7 +40,9 @@ def _levinson(lags: Floats, predictor: Floats) -> None:
         residue = load(lags, m + 1, 0)
         for i in range(m):
             residue += load(predictor, i, 0) * load(lags, m - i, 0)
-        reflection = maximum(minimum((0.0 - residue) / error, LARGEST_REFLECTION), -LARGEST_REFLECTION)
+        reflection = maximum(
+            minimum((0.0 - residue) / error, LARGEST_REFLECTION), -LARGEST_REFLECTION
+        )
         for i in range((m + 1) // 2):
             near, far = load(predictor, i, 0), load(predictor, m - 1 - i, 0)
             store(predictor, i, 0, near + reflection * far)

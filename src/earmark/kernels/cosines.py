@@ -5,7 +5,7 @@ Bytes take a quarter of the memory and of the time to read, and move a cosine by
 
 import numpy as np
 
-from earmark.arrays import Floats, Ints, as_float32
+from earmark.arrays import Floats, Ints
 from earmark.kernels.simd import LANES, add_lanes, kernel, load, splat
 from earmark.kernels.threads import parallel_map, slices
 

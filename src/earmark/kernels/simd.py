@@ -45,7 +45,9 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, compiling: Any) -> None:
         if not self.given and compiling.data["dispatcher"].__module__.startswith("earmark."):
             self.given = True
-            logging.getLogger("earmark").warning("Compiling for this machine, which happens only once...")
+            logging.getLogger("earmark").warning(
+                "Compiling for this machine, which happens only once..."
+            )
 
     def on_end(self, compiling: Any) -> None:
         """Nothing to add."""
@@ -150,7 +152,9 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         context.cast(builder, values[2], column_type, types.intp),
     ]
     element = cgutils.get_item_pointer(context, builder, array_type, array, index)
-    return builder.bitcast(element, (_BYTES if array_type.dtype == types.int8 else _FLOATS).as_pointer())
+    return builder.bitcast(
+        element, (_BYTES if array_type.dtype == types.int8 else _FLOATS).as_pointer()
+    )
 
 
 def _is_matrix(kind: Any, *elements: Any) -> bool:

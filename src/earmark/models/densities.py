@@ -114,7 +114,9 @@ class Tiled:
             return sums, _weighted_sums(*tiles, table, values[rows], winners[rows], sums)
 
         sums, total = np.zeros((len(table), values.shape[1])), 0.0
-        for part_sums, part_total in parallel_map(sum_part, slices(len(self.tiles), _TILES_PER_TASK)):
+        for part_sums, part_total in parallel_map(
+            sum_part, slices(len(self.tiles), _TILES_PER_TASK)
+        ):
             sums += part_sums
             total += part_total
         return sums, total / self.count

@@ -75,7 +75,9 @@ class Mixture:
     def adapt(self, frames: Floats, relevance: float = 16.0) -> "Mixture":
         """MAP adaptation of the means (Reynolds, Quatieri and Dunn, 2000)."""
         counts, offsets = self.statistics(frames)
-        return Mixture(self.weights, self.means + offsets / (counts[:, None] + relevance), self.variances)
+        return Mixture(
+            self.weights, self.means + offsets / (counts[:, None] + relevance), self.variances
+        )
 
 
 class _Moments:

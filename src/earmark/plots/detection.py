@@ -37,7 +37,13 @@ def plot_det(curves: Mapping[str, Mapping[str, tuple[Floats, Floats]]]) -> Figur
         panel.set_xticks(ticks, map(str, _TICKS))
         panel.set_yticks(ticks, map(str, _TICKS))
         limits = (ticks[0], ticks[-1])
-        panel.set(title=condition, xlim=limits, ylim=limits, xlabel="False accepts (%)", ylabel="Misses (%)")
+        panel.set(
+            title=condition,
+            xlim=limits,
+            ylim=limits,
+            xlabel="False accepts (%)",
+            ylabel="Misses (%)",
+        )
         panel.grid(alpha=0.3)
     axes[0].legend(frameon=False, loc="upper right")
     return figure
@@ -50,7 +56,14 @@ def plot_histograms(scores: Mapping[str, tuple[Floats, Floats]]) -> Figure:
         low, high = np.percentile(sides[1], 0.5), max(side.max() for side in sides)
         edges = np.linspace(low, high + 1e-6, 50).tolist()
         for side, label, colour in zip(sides, ("Same speaker", "Another"), COLOURS, strict=False):
-            panel.hist(side, edges, weights=np.full(len(side), 1 / len(side)), alpha=0.65, label=label, color=colour)
+            panel.hist(
+                side,
+                edges,
+                weights=np.full(len(side), 1 / len(side)),
+                alpha=0.65,
+                label=label,
+                color=colour,
+            )
         panel.set(xlabel="Score", yticks=[])
         panel.set_title(literal(title), fontsize=10)
     axes[0].legend(frameon=False, fontsize=8)

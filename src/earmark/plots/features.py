@@ -30,7 +30,9 @@ def plot_features(frames: Floats, front_end: FrontEnd) -> Figure:
         if kind != "fbank":  # Else the first cepstra, which are far larger, hide the rest.
             values = (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-9)
         extent = (0, seconds, 0.5, values.shape[1] + 0.5)
-        panel.imshow(values.T, "magma", aspect="auto", origin="lower", extent=extent, interpolation="nearest")
+        panel.imshow(
+            values.T, "magma", aspect="auto", origin="lower", extent=extent, interpolation="nearest"
+        )
         panel.set_ylabel(kind if kind == "fbank" else f"{kind}, standardised")
     axes[-1].set_xlabel("Voiced seconds" if front_end.voiced_only else "Seconds")
     return figure

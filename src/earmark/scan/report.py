@@ -83,7 +83,9 @@ class ResumableReport:
         return os.fsencode(file.relative_to(self._folder))
 
     def has(self, file: Path) -> bool:
-        return bool(self._ledger.execute("SELECT 1 FROM done WHERE file = ?", (self._key(file),)).fetchone())
+        return bool(
+            self._ledger.execute("SELECT 1 FROM done WHERE file = ?", (self._key(file),)).fetchone()
+        )
 
     @property
     def failures(self) -> int:

@@ -53,7 +53,9 @@ def search(
     return _on_cluster(work, files, scheduler) if scheduler else stream_map(work, files)
 
 
-def _on_cluster(work: "partial[Finding]", files: Iterable[Path], scheduler: str) -> Iterator[Finding]:
+def _on_cluster(
+    work: "partial[Finding]", files: Iterable[Path], scheduler: str
+) -> Iterator[Finding]:
     from distributed import Client, KilledWorker
 
     def finding(file: Path, future: Any) -> Finding:

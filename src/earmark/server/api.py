@@ -99,11 +99,15 @@ def api_router(gallery: Gallery, limits: Limits) -> APIRouter:
     async def enroll(
         name: str,
         file: Annotated[list[UploadFile], File(max_length=20)],
-        ranges: Annotated[list[str] | None, Form(alias="range", description="START-END; repeat for several.")] = None,
+        ranges: Annotated[
+            list[str] | None, Form(alias="range", description="START-END; repeat for several.")
+        ] = None,
         channel: Channel = None,
     ) -> Enrolment:
         """Add clips to a speaker, new or not. If any is unusable, none is added."""
-        return await long.run(lambda: gallery.enroll(name, *(clip(each, channel, ranges) for each in file)))
+        return await long.run(
+            lambda: gallery.enroll(name, *(clip(each, channel, ranges) for each in file))
+        )
 
     @router.patch("/speakers/{name:path}", status_code=204)
     async def rename(name: str, new_name: Annotated[str, Body(embed=True)]) -> None:
@@ -115,7 +119,9 @@ def api_router(gallery: Gallery, limits: Limits) -> APIRouter:
         """Erase a speaker's audio and voiceprint."""
         await long.run(lambda: gallery.remove(name))
 
-    @router.get("/clips/{number}", response_class=Response, responses={200: {"content": {"audio/wav": {}}}})
+    @router.get(
+        "/clips/{number}", response_class=Response, responses={200: {"content": {"audio/wav": {}}}}
+    )
     def play(number: int) -> Response:
         """An enrolled clip's speech, as WAV."""
         audio = gallery.clip_audio(gallery.owner_of(number), number)
@@ -141,17 +147,43 @@ def api_router(gallery: Gallery, limits: Limits) -> APIRouter:
         channel: Channel = None,
     ) -> Any:
         """Name the speaker in a clip."""
-        return _reply(await lane(file).run(lambda: gallery.identify(clip(file, channel), top=top, false_accept=false_accept, closed_set=closed_set)))
+        return _reply(
+            await lane(file).run(
+                lambda: gallery.identify(
+                    clip(file, channel), top=top, false_accept=false_accept, closed_set=closed_set
+                )
+            )
+        )
 
     @router.post("/verify/{name:path}", response_model=Result)
-    async def verify(name: str, file: UploadFile, false_accept: FalseAccept = DEFAULT_FALSE_ACCEPT, channel: Channel = None) -> Any:
+    async def verify(
+        name: str,
+        file: UploadFile,
+        false_accept: FalseAccept = DEFAULT_FALSE_ACCEPT,
+        channel: Channel = None,
+    ) -> Any:
         """Check that an enrolled person speaks in a clip."""
-        return _reply(await lane(file).run(lambda: gallery.verify(name, clip(file, channel), false_accept=false_accept)))
+        return _reply(
+            await lane(file).run(
+                lambda: gallery.verify(name, clip(file, channel), false_accept=false_accept)
+            )
+        )
 
     @router.post("/compare", response_model=Result)
-    async def compare(first: UploadFile, second: UploadFile, false_accept: FalseAccept = DEFAULT_FALSE_ACCEPT, channel: Channel = None) -> Any:
+    async def compare(
+        first: UploadFile,
+        second: UploadFile,
+        false_accept: FalseAccept = DEFAULT_FALSE_ACCEPT,
+        channel: Channel = None,
+    ) -> Any:
         """Say whether two clips hold the same voice."""
-        return _reply(await lane(first, second).run(lambda: gallery.compare(clip(first, channel), clip(second, channel), false_accept=false_accept)))
+        return _reply(
+            await lane(first, second).run(
+                lambda: gallery.compare(
+                    clip(first, channel), clip(second, channel), false_accept=false_accept
+                )
+            )
+        )
 
     @router.post("/timeline", response_model=Timeline)
     async def timeline(
@@ -163,6 +195,12 @@ def api_router(gallery: Gallery, limits: Limits) -> APIRouter:
         """Who speaks when in a recording."""
         source = _source(file, channel)
         check = at_most(limits.timeline_seconds, source_name(source))
-        return _reply(await long.run(lambda: gallery.timeline(source, speakers=speakers, false_accept=false_accept, progress=check)))
+        return _reply(
+            await long.run(
+                lambda: gallery.timeline(
+                    source, speakers=speakers, false_accept=false_accept, progress=check
+                )
+            )
+        )
 
     return router

@@ -44,13 +44,22 @@ async def _explain(request: Request, error: Exception) -> JSONResponse:
 
 
 def create_app(
-    gallery: Gallery, token: str | None = None, hosts: Collection[str] = (), limits: Limits | None = None
+    gallery: Gallery,
+    token: str | None = None,
+    hosts: Collection[str] = (),
+    limits: Limits | None = None,
 ) -> FastAPI:
     """`hosts` are names, besides the loopback ones, by which the service may be reached."""
     limits = limits or Limits()
     gallery.create()
     # FastAPI's own documentation pages load their scripts from elsewhere; /docs here does not.
-    app = FastAPI(title="Earmark", version=version("earmark"), description=PROTOCOL, docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="Earmark",
+        version=version("earmark"),
+        description=PROTOCOL,
+        docs_url=None,
+        redoc_url=None,
+    )
     app.include_router(api_router(gallery, limits))
     app.include_router(live_router(gallery, limits))
     app.mount("/page", StaticFiles(directory=_PAGE))

@@ -43,7 +43,9 @@ def refusal(error: HTTPException) -> JSONResponse:
 class Guard:
     """Checks Host, Origin, the token, size and concurrency before any body is read."""
 
-    def __init__(self, app: ASGIApp, token: str | None, hosts: Collection[str], limits: Limits) -> None:
+    def __init__(
+        self, app: ASGIApp, token: str | None, hosts: Collection[str], limits: Limits
+    ) -> None:
         self._app, self._token, self._limits = app, token, limits
         self._hosts = {host.lower() for host in hosts}
         self._room = {"http": limits.requests, "websocket": limits.streams}
@@ -63,7 +65,9 @@ class Guard:
             return await refusal(error)(scope, receive, send_marked)
         self._room[kind] -= 1
         try:
-            metered = self._metered(receive, self._most_bytes(headers)) if kind == "http" else receive
+            metered = (
+                self._metered(receive, self._most_bytes(headers)) if kind == "http" else receive
+            )
             await self._app(scope, metered, send_marked)
         finally:
             self._room[kind] += 1
@@ -80,14 +84,21 @@ class Guard:
         host = headers.get("host", "").lower()
         if not self._knows(host):
             return HTTPException(403, "This Host is not allowed; name it with --allow-host.")
-        if headers.get("origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}"):
+        if headers.get("origin", f"http://{host}").lower() not in (
+            f"http://{host}",
+            f"https://{host}",
+        ):
             return HTTPException(403, "Requests from other sites are refused.")
         if self._token and scope["path"].startswith("/api/") and scope["path"] != "/api/health":
             offered = headers.get("authorization", "").partition(" ")[2]
             if scope["type"] == "websocket":  # Browsers cannot set headers on these.
                 offered = offered or QueryParams(scope["query_string"]).get("token", "")
             if not hmac.compare_digest(offered.encode(), self._token.encode()):
-                return HTTPException(401, "Send the token: Authorization: Bearer TOKEN.", {"WWW-Authenticate": "Bearer"})
+                return HTTPException(
+                    401,
+                    "Send the token: Authorization: Bearer TOKEN.",
+                    {"WWW-Authenticate": "Bearer"},
+                )
         if int(headers.get("content-length", 0)) > (most := self._most_bytes(headers)):
             return _too_large(most)
         return None if self._room[scope["type"]] else busy()
@@ -115,4 +126,6 @@ class Guard:
 
 
 def _too_large(most: int) -> HTTPException:
-    return HTTPException(413, f"This request can be up to {most:,} bytes; audio goes as multipart/form-data.")
+    return HTTPException(
+        413, f"This request can be up to {most:,} bytes; audio goes as multipart/form-data."
+    )

@@ -37,7 +37,9 @@ def at_most(seconds: float, name: str) -> Progress:
 
     def check(done: float, total: float | None) -> None:
         if max(done, total or 0) > seconds:
-            raise HTTPException(413, f"{name} is longer than {seconds / 60:g} minutes, the limit here.")
+            raise HTTPException(
+                413, f"{name} is longer than {seconds / 60:g} minutes, the limit here."
+            )
 
     return check
 

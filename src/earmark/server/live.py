@@ -19,7 +19,9 @@ PROTOCOL = (
 )
 
 
-async def _converse(socket: WebSocket, gallery: Gallery, sample_rate: int, false_accept: float, limits: Limits) -> None:
+async def _converse(
+    socket: WebSocket, gallery: Gallery, sample_rate: int, false_accept: float, limits: Limits
+) -> None:
     stream = await run_in_threadpool(lambda: gallery.stream(sample_rate, false_accept=false_accept))
     pending, finished = b"", False
     while not finished:
@@ -44,7 +46,9 @@ def live_router(gallery: Gallery, limits: Limits) -> APIRouter:
     router = APIRouter()
 
     @router.websocket("/api/live")
-    async def live(socket: WebSocket, sample_rate: int = 16000, false_accept: float = DEFAULT_FALSE_ACCEPT) -> None:
+    async def live(
+        socket: WebSocket, sample_rate: int = 16000, false_accept: float = DEFAULT_FALSE_ACCEPT
+    ) -> None:
         await socket.accept()
         with suppress(WebSocketDisconnect):
             try:

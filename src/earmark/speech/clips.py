@@ -61,7 +61,10 @@ class Speech:
     def clips(self, seconds: float) -> list["Speech"]:
         """As many clips of exactly `seconds` as fit."""
         length = round(seconds * SPEECH_RATE)
-        return [Speech(self.samples[s : s + length]) for s in range(0, len(self.samples) - length + 1, length)]
+        return [
+            Speech(self.samples[s : s + length])
+            for s in range(0, len(self.samples) - length + 1, length)
+        ]
 
     def pieces(self, seconds: float) -> list["Speech"]:
         """Equal parts, as near to `seconds` long as they can be."""

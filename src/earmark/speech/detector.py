@@ -39,7 +39,9 @@ class Activity:
 
     def frames(self, start: int, end: int) -> "Activity":
         part = slice(start, end)
-        return Activity(self.samples[start * HOP : end * HOP], self.speaking[part], self.energies[part])
+        return Activity(
+            self.samples[start * HOP : end * HOP], self.speaking[part], self.energies[part]
+        )
 
     @property
     def speech_samples(self) -> Floats:

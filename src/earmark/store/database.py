@@ -94,7 +94,9 @@ def _is_blank(connection: sqlite3.Connection, path: Path) -> bool:
             "Upgrade Earmark; the file was left as it is."
         )
     # Triggers and views are the only code that a database can carry, and galleries have none.
-    if connection.execute("SELECT 1 FROM sqlite_master WHERE type IN ('trigger', 'view')").fetchone():
+    if connection.execute(
+        "SELECT 1 FROM sqlite_master WHERE type IN ('trigger', 'view')"
+    ).fetchone():
         raise _not_a_gallery(path)
     return False
 
@@ -110,7 +112,9 @@ def _create_private(path: Path) -> None:
 
 
 @contextmanager
-def transaction(path: Path, write: bool = False, create: bool = False) -> Iterator[sqlite3.Connection]:
+def transaction(
+    path: Path, write: bool = False, create: bool = False
+) -> Iterator[sqlite3.Connection]:
     """Everything inside happens, or nothing does. Each call has a connection of its own."""
     if create:
         _create_private(path)

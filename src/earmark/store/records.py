@@ -142,5 +142,7 @@ class Records:
             matrix[len(names)] = np.frombuffer(vector, np.uint8)
             names.append(name)
         if len(names) != count:
-            raise GalleryError("The voiceprints are damaged; `earmark engine use ENGINE` rebuilds them.")
+            raise GalleryError(
+                "The voiceprints are damaged; `earmark engine use ENGINE` rebuilds them."
+            )
         return names, matrix.view(kind)

@@ -15,7 +15,9 @@ def read_text(path: str | os.PathLike[str]) -> str:
         text = Path(path).read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: this is not UTF-8 text; save it as UTF-8.") from error
+        raise InputError(
+            f"{path}, line {line}: this is not UTF-8 text; save it as UTF-8."
+        ) from error
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}).") from error
     if "\0" in text:

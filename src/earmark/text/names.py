@@ -20,15 +20,15 @@ def clean_name(name: str) -> str:
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
         raise InputError(f"The name {name!a} holds control characters or is not valid UTF-8.")
     if name in (".", ".."):
-        raise InputError(f"{name!r} cannot be a name: addresses and folders give it another meaning.")
+        raise InputError(
+            f"{name!r} cannot be a name: addresses and folders give it another meaning."
+        )
     return name
 
 
 def printable(text: str) -> str:
     """A file name, with whatever would upset a terminal or an encoder spelled out."""
-    return "".join(
-        ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") else c for c in text
-    )
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
 
 
 def folder_names(names: Sequence[str]) -> list[str]:

@@ -26,4 +26,6 @@ def parse_range(text: str) -> tuple[float, float]:
 def clock(seconds: float, decimal_mark: str = ".") -> str:
     """HH:MM:SS.mmm."""
     whole, milliseconds = divmod(round(seconds * 1000), 1000)
-    return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{decimal_mark}{milliseconds:03}"
+    return (
+        f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{decimal_mark}{milliseconds:03}"
+    )

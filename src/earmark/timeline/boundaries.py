@@ -30,7 +30,9 @@ def label_frames(stretch: Stretch, voices: Floats) -> Ints:
     parts = slices(frames, _CELL_FRAMES * _CELLS_AT_ONCE)
 
     def search(models: list[Mixture]) -> Ints:
-        return np.concatenate(parallel_map(lambda part: _search(stretch, part, voices, models), parts))
+        return np.concatenate(
+            parallel_map(lambda part: _search(stretch, part, voices, models), parts)
+        )
 
     def sample(places: Ints) -> Floats:
         return as_float32(stretch.cepstra[places[:: 1 + len(places) // _FITTED_FRAMES]])
@@ -39,7 +41,9 @@ def label_frames(stretch: Stretch, voices: Floats) -> Ints:
     everybody = sample(np.arange(frames))
     world = Mixture.fit(everybody, min(_COMPONENTS, 1 + len(everybody) // 100), rounds=5)
     own = (np.flatnonzero(labels == voice) for voice in range(len(voices)))
-    return search([world.adapt(sample(places), _RELEVANCE) if len(places) else world for places in own])
+    return search(
+        [world.adapt(sample(places), _RELEVANCE) if len(places) else world for places in own]
+    )
 
 
 def _search(stretch: Stretch, part: slice, voices: Floats, models: list[Mixture]) -> Ints:
@@ -47,7 +51,9 @@ def _search(stretch: Stretch, part: slice, voices: Floats, models: list[Mixture]
     evidence = _WINDOW_WEIGHT * _window_evidence(stretch, part, len(starts), voices)
     if models:
         cepstra = as_float32(stretch.cepstra[part])
-        fits = np.stack([np.add.reduceat(model.frame_scores(cepstra), starts) for model in models], 1)
+        fits = np.stack(
+            [np.add.reduceat(model.frame_scores(cepstra), starts) for model in models], 1
+        )
         fits = (fits - fits.max(axis=1, keepdims=True)) / _CELL_FRAMES
         evidence += _GMM_WEIGHT * np.maximum(fits, -_GMM_LIMIT)
     times = stretch.times[part]
@@ -64,9 +70,13 @@ def _window_evidence(stretch: Stretch, part: slice, cells: int, voices: Floats) 
     """[cells, voices]: the mean likeness of the windows over each cell, their middles counting most."""
     first = np.searchsorted(stretch.windows[:, 1], part.start, "right")
     inside = slice(first, np.searchsorted(stretch.windows[:, 0], part.stop))
-    spans = np.clip((stretch.windows[inside] - part.start + _CELL_FRAMES // 2) // _CELL_FRAMES, 0, cells)
+    spans = np.clip(
+        (stretch.windows[inside] - part.start + _CELL_FRAMES // 2) // _CELL_FRAMES, 0, cells
+    )
     totals, weights = np.zeros((cells, len(voices))), np.full((cells, 1), 1e-6)
-    for (start, end), likeness in zip(spans, as_float32(stretch.vectors[inside]) @ voices.T, strict=True):
+    for (start, end), likeness in zip(
+        spans, as_float32(stretch.vectors[inside]) @ voices.T, strict=True
+    ):
         taper = np.hanning(end - start + 2)[1:-1, None]
         totals[start:end] += taper * likeness
         weights[start:end] += taper

@@ -22,7 +22,9 @@ _WINDOWS_AT_ONCE = 400
 def _neighbour_likeness(vectors: Floats, windows: Ints) -> float:
     following = np.searchsorted(windows[:, 0], windows[:, 1])  # The next that shares no audio.
     pairs = np.flatnonzero(following < len(windows))[:: 1 + len(windows) // 4000]
-    likeness = np.einsum("ij,ij->i", as_float32(vectors[pairs]), as_float32(vectors[following[pairs]]))
+    likeness = np.einsum(
+        "ij,ij->i", as_float32(vectors[pairs]), as_float32(vectors[following[pairs]])
+    )
     return float(np.percentile([*likeness, *[USUAL_LIKENESS] * 2], 65))
 
 
@@ -42,14 +44,20 @@ def _merge(
         keep, drop = np.unravel_index(likeness.argmax(), likeness.shape)
         if likeness[keep, drop] < least:
             break
-        sums[keep], counts[keep], counts[drop] = sums[keep] + sums[drop], counts[keep] + counts[drop], 0
+        sums[keep], counts[keep], counts[drop] = (
+            sums[keep] + sums[drop],
+            counts[keep] + counts[drop],
+            0,
+        )
         means[keep] = unit_length(sums[keep]) if by_direction else sums[keep] / counts[keep]
         likeness[keep] = likeness[:, keep] = np.where(counts > 0, means @ means[keep], -np.inf)
         likeness[drop] = likeness[:, drop] = likeness[keep, keep] = -np.inf
     return sums[counts > 0], counts[counts > 0]
 
 
-def _substantial(sums: Floats, counts: Floats, fewest_windows: float, fewest: int) -> tuple[Floats, Floats]:
+def _substantial(
+    sums: Floats, counts: Floats, fewest_windows: float, fewest: int
+) -> tuple[Floats, Floats]:
     """Drop the small groups, which are coughs, overlaps and windows that straddle two turns."""
     kept = np.argsort(-counts, kind="stable")[: max(fewest, int((counts >= fewest_windows).sum()))]
     return sums[kept], counts[kept]
@@ -62,7 +70,9 @@ def find_voices(vectors: Floats, windows: Ints, speakers: int | None) -> Floats:
     groups = []
     for part in slices(len(vectors), _WINDOWS_AT_ONCE):
         ones = np.ones(part.stop - part.start, np.float32)
-        groups.append(_substantial(*_merge(as_float32(vectors[part]), ones, least, fewest), 2, fewest))
+        groups.append(
+            _substantial(*_merge(as_float32(vectors[part]), ones, least, fewest), 2, fewest)
+        )
     sums, counts = (np.concatenate(each) for each in zip(*groups, strict=True))
     sums, counts = _merge(sums, counts, least, fewest)
     sums, counts = _substantial(sums, counts, _FEWEST_WINDOWS + len(vectors) ** 0.5 / 10, fewest)

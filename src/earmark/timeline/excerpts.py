@@ -11,7 +11,9 @@ _MARGIN_SECONDS = 0.15
 _MOST_SECONDS = 180
 
 
-def excerpt_of(recording: Recording, timeline: Timeline, label: str, channel: int | None = None) -> Excerpt:
+def excerpt_of(
+    recording: Recording, timeline: Timeline, label: str, channel: int | None = None
+) -> Excerpt:
     """Up to three minutes in which `label` speaks and nobody else does."""
     wanted = unicodedata.normalize("NFC", label)
     own = [turn for turn in timeline.turns if unicodedata.normalize("NFC", turn.speaker) == wanted]
@@ -19,11 +21,18 @@ def excerpt_of(recording: Recording, timeline: Timeline, label: str, channel: in
         labels = ", ".join(timeline.talk_seconds) or "nobody"
         raise InputError(f"{timeline.file} has no speaker {label!r}; it has {labels}.")
     side = [turn for turn in timeline.turns if turn.channel == own[0].channel]
-    others = [(t.start - _MARGIN_SECONDS, t.end + _MARGIN_SECONDS) for t in side if t.speaker != own[0].speaker]
+    others = [
+        (t.start - _MARGIN_SECONDS, t.end + _MARGIN_SECONDS)
+        for t in side
+        if t.speaker != own[0].speaker
+    ]
     spans: list[tuple[float, float]] = []
     for turn in (turn for turn in side if turn.speaker == own[0].speaker):
         start = turn.start
-        for other_start, other_end in [*(o for o in others if o[0] < turn.end), (turn.end, turn.end)]:
+        for other_start, other_end in [
+            *(o for o in others if o[0] < turn.end),
+            (turn.end, turn.end),
+        ]:
             if other_start > start:
                 spans.append((start, min(other_start, start + _MOST_SECONDS)))
             start = max(start, other_end)

@@ -24,7 +24,9 @@ def _text(timeline: Timeline) -> str:
     talk = timeline.talk_seconds
     width, total = max(map(len, talk)), sum(talk.values())
     turns = [f"{clock(t.start)[:-2]}  {clock(t.end)[:-2]}  {t.speaker}" for t in timeline.turns]
-    shares = [f"{name:{width}}  {clock(talk[name])[:-2]}  {talk[name] / total:4.0%}" for name in talk]
+    shares = [
+        f"{name:{width}}  {clock(talk[name])[:-2]}  {talk[name] / total:4.0%}" for name in talk
+    ]
     return "\n".join([*turns, "", "Talk time", *shares, ""])
 
 

@@ -84,7 +84,9 @@ class Stream:
             return []
         tail, self._resampler = self._resampler.flush(), None
         heard = round((self._steps * _STEP + len(self._waiting) + len(tail)) / SPEECH_RATE, 2)
-        events = self._take(np.concatenate([tail, np.zeros(2 * _STEP - 1, np.float32)])) + self._stop()
+        events = (
+            self._take(np.concatenate([tail, np.zeros(2 * _STEP - 1, np.float32)])) + self._stop()
+        )
         return [Event(e.kind, min(e.time, heard), e.speaker, e.enrolled, heard) for e in events]
 
     def _take(self, samples: Floats) -> list[Event]:
@@ -114,7 +116,9 @@ class Stream:
         self._current = voice
         self._try_naming(voice)
         # A window goes to a new speaker once they fill about half of it.
-        began = self._window[0 if before is None or voice.windows == 1 else len(self._window) // 2][0]
+        began = self._window[0 if before is None or voice.windows == 1 else len(self._window) // 2][
+            0
+        ]
         return self._announce(voice, began)
 
     def _follow(self) -> _Voice | None:
@@ -132,7 +136,9 @@ class Stream:
                 return None
             self._doubts = 0
             voice.total, voice.windows = voice.total + vector, voice.windows + 1
-            if len(voice.speech) < _KEPT_STEPS and not any(steps[-3] is kept for kept in voice.speech):
+            if len(voice.speech) < _KEPT_STEPS and not any(
+                steps[-3] is kept for kept in voice.speech
+            ):
                 voice.speech.append(steps[-3])
             return voice
         self._doubts += 1
@@ -157,7 +163,9 @@ class Stream:
         if before and before.speaker == speaker:
             return []
         time = round(max(began, before.time) if before else began, 2)
-        self._announced = Event("change" if before else "start", time, speaker, bool(voice.name), self._heard)
+        self._announced = Event(
+            "change" if before else "start", time, speaker, bool(voice.name), self._heard
+        )
         return [self._announced]
 
     def _stop(self) -> list[Event]:

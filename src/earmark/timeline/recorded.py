@@ -49,13 +49,19 @@ def find_turns(
             for track, side in zip(tracks, sides, strict=True):
                 track.add(*side, samples // HOP)
             samples += length
-        spoken = [(n, track, whole) for n, track in enumerate(tracks, 1) if (whole := track.whole())]
+        spoken = [
+            (n, track, whole) for n, track in enumerate(tracks, 1) if (whole := track.whole())
+        ]
         turns: list[Turn] = []
-        for (channel, track, whole), count in zip(spoken, _shares(speakers, [s[2] for s in spoken]), strict=True):
+        for (channel, track, whole), count in zip(
+            spoken, _shares(speakers, [s[2] for s in spoken]), strict=True
+        ):
             labels = label_frames(whole, find_voices(whole.vectors, whole.windows, count))
             names = _names(track, labels, roster, false_accept)
             turns += _turns(whole.times, labels, names, channel if len(tracks) > 1 else None)
-    return Timeline(source_name(source), round(samples / SPEECH_RATE, 2), _with_guests(turns, roster))
+    return Timeline(
+        source_name(source), round(samples / SPEECH_RATE, 2), _with_guests(turns, roster)
+    )
 
 
 def _shares(speakers: int | None, sides: list[Stretch]) -> list[int | None]:
@@ -73,12 +79,16 @@ def _runs(changes: np.ndarray) -> Iterator[tuple[int, int]]:
     return zip([0, *edges], [*edges, len(changes) + 1], strict=True)
 
 
-def _names(track: Track, labels: Ints, roster: Roster, false_accept: float) -> dict[int, str | None]:
+def _names(
+    track: Track, labels: Ints, roster: Roster, false_accept: float
+) -> dict[int, str | None]:
     """Each voice is judged once, on speech from all over the recording."""
     pieces: dict[int, list[tuple[int, int]]] = {}
     for start, end in _runs(np.diff(labels) != 0):
         starts = range(start, end, _NAMING_FRAMES)
-        pieces.setdefault(int(labels[start]), []).extend((s, min(s + _NAMING_FRAMES, end)) for s in starts)
+        pieces.setdefault(int(labels[start]), []).extend(
+            (s, min(s + _NAMING_FRAMES, end)) for s in starts
+        )
     if not roster.names:
         return dict.fromkeys(pieces)
 
@@ -86,17 +96,25 @@ def _names(track: Track, labels: Ints, roster: Roster, false_accept: float) -> d
         chosen = np.linspace(0, len(spans) - 1, min(len(spans), _NAMING_PIECES)).astype(int)
         return Speech.join(track.speech(*spans[index]) for index in chosen)
 
-    names = parallel_map(lambda speech: name_of(speech, roster, false_accept), map(sample, pieces.values()))
+    names = parallel_map(
+        lambda speech: name_of(speech, roster, false_accept), map(sample, pieces.values())
+    )
     return dict(zip(pieces, names, strict=True))
 
 
-def _turns(times: Ints, labels: Ints, names: dict[int, str | None], channel: int | None) -> list[Turn]:
+def _turns(
+    times: Ints, labels: Ints, names: dict[int, str | None], channel: int | None
+) -> list[Turn]:
     """Guests get a stand-in label here. Voices that were given the same name become one."""
-    speakers = {voice: (name or f"{channel}/{voice}", name is not None) for voice, name in names.items()}
+    speakers = {
+        voice: (name or f"{channel}/{voice}", name is not None) for voice, name in names.items()
+    }
     distinct = list(set(speakers.values()))
     identities = np.zeros(labels.max() + 1, np.int32)
     identities[list(speakers)] = [distinct.index(speaker) for speaker in speakers.values()]
-    breaks = (np.diff(identities[labels]) != 0) | (np.diff(times) > _LONGEST_PAUSE_SECONDS / _FRAME_SECONDS)
+    breaks = (np.diff(identities[labels]) != 0) | (
+        np.diff(times) > _LONGEST_PAUSE_SECONDS / _FRAME_SECONDS
+    )
     return [
         Turn(
             round(int(times[start]) * _FRAME_SECONDS, 2),
@@ -113,4 +131,6 @@ def _with_guests(turns: list[Turn], roster: Roster) -> tuple[Turn, ...]:
     turns = sorted(turns, key=lambda turn: turn.start)
     stand_ins = dict.fromkeys(turn.speaker for turn in turns if not turn.enrolled)
     labels = dict(zip(stand_ins, guest_labels(roster), strict=False))
-    return tuple(turn if turn.enrolled else replace(turn, speaker=labels[turn.speaker]) for turn in turns)
+    return tuple(
+        turn if turn.enrolled else replace(turn, speaker=labels[turn.speaker]) for turn in turns
+    )

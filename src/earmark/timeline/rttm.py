@@ -29,12 +29,24 @@ def read_rttm(path: str | os.PathLike[str], audio_file: str = "") -> Timeline:
     """The turns of `audio_file`, or of the only recording that the file describes."""
     recordings: dict[str, list[Turn]] = {}
     for where, line in numbered_lines(path):
-        fields = re.split(r"\s*[\t;]\s*", line) if line.count("\t") >= 7 or line.count(";") >= 7 else line.split()
-        if fields[0].upper() != "SPEAKER" and re.fullmatch(r"[A-Z/_-]+", fields[0].upper()) and len(fields) >= 8:
+        fields = (
+            re.split(r"\s*[\t;]\s*", line)
+            if line.count("\t") >= 7 or line.count(";") >= 7
+            else line.split()
+        )
+        if (
+            fields[0].upper() != "SPEAKER"
+            and re.fullmatch(r"[A-Z/_-]+", fields[0].upper())
+            and len(fields) >= 8
+        ):
             continue  # RTTM has other kinds of line.
         try:
             start, length = (float(field.replace(",", ".")) for field in fields[3:5])
-            if fields[0].upper() != "SPEAKER" or not 8 <= len(fields) <= 10 or not 0 <= start <= start + length < math.inf:
+            if (
+                fields[0].upper() != "SPEAKER"
+                or not 8 <= len(fields) <= 10
+                or not 0 <= start <= start + length < math.inf
+            ):
                 raise ValueError
             if len(fields) == 10 and not re.fullmatch(r"<NA>|[\d.]*", fields[8], re.IGNORECASE):
                 raise ValueError  # Half of a name with a space in it.
@@ -48,7 +60,9 @@ def read_rttm(path: str | os.PathLike[str], audio_file: str = "") -> Timeline:
         recordings.setdefault(unquote(fields[1]), []).append(turn)
     name = next(iter(recordings)) if len(recordings) == 1 else PurePath(audio_file).stem
     if name not in recordings:
-        raise InputError(f"{path} has no turns for {name!r}; it has {', '.join(recordings) or 'none'}.")
+        raise InputError(
+            f"{path} has no turns for {name!r}; it has {', '.join(recordings) or 'none'}."
+        )
     turns = sorted(recordings[name], key=lambda turn: turn.start)
     if not any(turn.channel == 2 for turn in turns):  # Writers put 1 when they mean no channel.
         turns = [Turn(turn.start, turn.end, turn.speaker) for turn in turns]

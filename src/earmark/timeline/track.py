@@ -43,7 +43,9 @@ def describe(activity: Activity, network: NetworkEmbedder) -> tuple[Stretch, byt
         length = min(end - start, WINDOW_FRAMES)
         if length >= _SHORTEST_WINDOW:
             count = 1 + round((end - start - length) / _WINDOW_STEP + 0.25)
-            windows += [(s, s + length) for s in np.linspace(start, end - length, count).astype(int)]
+            windows += [
+                (s, s + length) for s in np.linspace(start, end - length, count).astype(int)
+            ]
     vectors = [network.voice_vector(Speech(samples[s * HOP : e * HOP])) for s, e in windows]
     energies = activity.energies[times]
     cepstra = np.einsum("tb,cb->tc", energies, cosine_basis(energies.shape[1])[1 : 1 + _CEPSTRA])

@@ -65,7 +65,9 @@ class Transcript:
         except json.JSONDecodeError as error:
             raise InputError(f"{self._path}, line {error.lineno}: {error.msg}.") from error
         except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
-            raise InputError(f"{self._path}: expected `segments`, each with `start` and `end`.") from error
+            raise InputError(
+                f"{self._path}: expected `segments`, each with `start` and `end`."
+            ) from error
         return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
 
 

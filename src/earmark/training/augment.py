@@ -49,30 +49,42 @@ class Augmenter:
         variants = range(_VARIANTS)
         self._colours = [channels.random_colour(hz, colour_db, rng) for _ in variants]
         self._bands = [
-            channels.band_pass(hz, rng.uniform(100, 400), rng.uniform(3100, 3900), rng.integers(2, 6))
+            channels.band_pass(
+                hz, rng.uniform(100, 400), rng.uniform(3100, 3900), rng.integers(2, 6)
+            )
             * channels.random_colour(hz, 2.5, rng)
             for _ in variants
         ]
         # Cheap microphones and codecs cut the deep bass and the top octave at will.
         self._edges = [
-            channels.band_pass(hz, rng.uniform(10, 130), rng.uniform(5500, 12000), rng.integers(1, 7))
+            channels.band_pass(
+                hz, rng.uniform(10, 130), rng.uniform(5500, 12000), rng.integers(1, 7)
+            )
             for _ in variants
         ]
         self._rooms = [self._room(rooms if index % 2 else (), rng) for index in variants]
-        self._hisses = [_levelled(fft.rfft(rng.standard_normal(length, np.float32))) for _ in variants]
+        self._hisses = [
+            _levelled(fft.rfft(rng.standard_normal(length, np.float32))) for _ in variants
+        ]
         self._noises = [
-            _levelled(hiss * channels.random_colour(hz, 5, rng) / (1 + hz / 100) ** rng.uniform(0, 1.2))
+            _levelled(
+                hiss * channels.random_colour(hz, 5, rng) / (1 + hz / 100) ** rng.uniform(0, 1.2)
+            )
             for hiss in self._hisses
         ]
         for index in range(3 * _VARIANTS if noises else 0):
-            self._noises.append(_levelled(fft.rfft(excerpt(noises[index % len(noises)], length, rng))))
+            self._noises.append(
+                _levelled(fft.rfft(excerpt(noises[index % len(noises)], length, rng)))
+            )
 
     def _room(self, measured: Sequence[Floats], rng: np.random.Generator) -> np.ndarray:
         if measured:
             response = measured[rng.integers(len(measured))]
             response = response[np.abs(response).argmax() :][:12000]
             # A quicker decay makes smaller rooms of the few that were measured.
-            response = response * np.exp(-rng.uniform(0, 12) * np.arange(len(response)) / SPEECH_RATE)
+            response = response * np.exp(
+                -rng.uniform(0, 12) * np.arange(len(response)) / SPEECH_RATE
+            )
         else:
             response = channels.random_room(SPEECH_RATE, rng)
         return np.asarray(fft.rfft(as_float32(response), self.length))

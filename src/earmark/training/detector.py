@@ -53,7 +53,9 @@ def _machine_sound(rng: np.random.Generator) -> Floats:
         pitch = pitch * (1 + 0.2 * np.sin(2 * np.pi * rng.uniform(0.3, 4) * seconds))
     harmonics = np.arange(1, max(2, min(rng.integers(2, 40), 7000 // pitch.max())))[:, None]
     levels = rng.random(harmonics.shape) / harmonics ** rng.uniform(0, 2)
-    cycle = (levels * np.sin(harmonics * np.linspace(0, 2 * np.pi, 4096, endpoint=False))).sum(axis=0)
+    cycle = (levels * np.sin(harmonics * np.linspace(0, 2 * np.pi, 4096, endpoint=False))).sum(
+        axis=0
+    )
     return as_float32(cycle[(np.cumsum(pitch) / SPEECH_RATE * 4096).astype(int) % 4096] * gate)
 
 
@@ -95,7 +97,9 @@ def train_detector(
     rng = np.random.default_rng(0)
     augmenter = Augmenter(_LENGTH, noises, rooms, colour_db=4, clean_share=0.5)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=steps, pct_start=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, 0.01, total_steps=steps, pct_start=0.1
+    )
     shares = np.sqrt([len(voice) for voice in voices])
     for _ in range(steps):
         speakers = rng.choice(len(voices), _BATCH, p=shares / shares.sum())

@@ -9,7 +9,9 @@ import torch
 
 def export_onnx(network: torch.nn.Module, bands: int, output: str, path: Path) -> None:
     """The input is `feats`, [batch, frames, bands]."""
-    with warnings.catch_warnings(action="ignore"):  # The exporter's notes are not the user's concern.
+    with warnings.catch_warnings(
+        action="ignore"
+    ):  # The exporter's notes are not the user's concern.
         torch.onnx.export(
             network.cpu().eval(),
             (torch.zeros(1, 200, bands),),
@@ -25,6 +27,11 @@ def export_onnx(network: torch.nn.Module, bands: int, output: str, path: Path) -
 
 def load_weights(network: torch.nn.Module, path: Path) -> None:
     """Fill `network` from a file that `export_onnx` wrote."""
-    stored = {t.name: torch.tensor(onnx.numpy_helper.to_array(t)) for t in onnx.load(path).graph.initializer}
-    counters = {name: value for name, value in network.state_dict().items() if "num_batches" in name}
+    stored = {
+        t.name: torch.tensor(onnx.numpy_helper.to_array(t))
+        for t in onnx.load(path).graph.initializer
+    }
+    counters = {
+        name: value for name, value in network.state_dict().items() if "num_batches" in name
+    }
     network.load_state_dict(counters | stored)

@@ -33,11 +33,23 @@ class Material:
     rooms: list[Floats]
 
     @classmethod
-    def of(cls, speakers: dict[str, Ints], noises: list[Floats], rooms: list[Floats], favour: str | None) -> "Material":
-        held_out = {n: voice for n, voice in speakers.items() if is_held_out(n, len(voice) / SPEECH_RATE)}
-        names = [n for n, voice in speakers.items() if n not in held_out and len(voice) >= SPEECH_RATE]
+    def of(
+        cls,
+        speakers: dict[str, Ints],
+        noises: list[Floats],
+        rooms: list[Floats],
+        favour: str | None,
+    ) -> "Material":
+        held_out = {
+            n: voice for n, voice in speakers.items() if is_held_out(n, len(voice) / SPEECH_RATE)
+        }
+        names = [
+            n for n, voice in speakers.items() if n not in held_out and len(voice) >= SPEECH_RATE
+        ]
         if len(names) < 2:
-            raise InputError("Training needs at least 2 speakers with a second of speech; use hundreds.")
+            raise InputError(
+                "Training needs at least 2 speakers with a second of speech; use hundreds."
+            )
         favoured = np.array([1.0 + fnmatchcase(name, favour or "") for name in names])
         return cls([speakers[name] for name in names], favoured, held_out, noises, rooms)
 
@@ -81,4 +93,6 @@ def read_material(
         return [audio.samples for audio in read if audio.samples.any()]
 
     voices = reported(stream_map(voice, corpus.speakers), progress, len(corpus.speakers))
-    return Material.of(dict(zip(corpus.speakers, voices, strict=True)), sounds(noise), sounds(rooms), favour)
+    return Material.of(
+        dict(zip(corpus.speakers, voices, strict=True)), sounds(noise), sounds(rooms), favour
+    )

@@ -1,5 +1,6 @@
 """Making each of the shipped models."""
 
+import json
 from collections import deque
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from earmark.assets import ASSETS
 from earmark.audio.signal import SPEECH_RATE, full_scale
 from earmark.decision.fitting import Voice, fit_calibration, run_trials
 from earmark.engines import shipped
+from earmark.engines.base import fingerprint_of
 from earmark.engines.network import NetworkEmbedder
 from earmark.engines.supervector import SupervectorEmbedder
 from earmark.kernels.onnx import Network
@@ -25,8 +27,13 @@ from earmark.training.material import Material
 from earmark.training.network import BANDS, EMBEDDING_SIZE, SpeakerNetwork
 from earmark.training.trainer import Trainer
 
+#: With fewer, a network is left to calibrate itself like any other.
+_FEWEST_HELD_OUT = 20
 
-def make_network(material: Material, out: Path, steps: int | None, fine_tune: bool, progress: Progress) -> Path:
+
+def make_network(
+    material: Material, out: Path, steps: int | None, fine_tune: bool, progress: Progress
+) -> Path:
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
     network, stages = SpeakerNetwork(), recipe.FINE_TUNING if fine_tune else recipe.FROM_SCRATCH
@@ -38,13 +45,17 @@ def make_network(material: Material, out: Path, steps: int | None, fine_tune: bo
     losses = trainer.run(stages, material.noises, material.rooms)
     deque(reported(losses, progress, sum(stage.steps for stage in stages), trainer.step), 0)
     export_onnx(trainer.result, BANDS, "embs", out / shipped.NETWORK)
+    if len(material.held_out) >= _FEWEST_HELD_OUT:
+        make_thresholds(material, out, progress)
     return (out / shipped.NETWORK).absolute()
 
 
 def make_detector(material: Material, out: Path, progress: Progress) -> Path:
     torch.manual_seed(0)
     network = DetectorNetwork()
-    losses = train_detector(network, material.voices, material.noises, material.rooms, recipe.DETECTOR_STEPS)
+    losses = train_detector(
+        network, material.voices, material.noises, material.rooms, recipe.DETECTOR_STEPS
+    )
     deque(reported(losses, progress, recipe.DETECTOR_STEPS), 0)
     export_onnx(network, DETECTOR_BANK.bands, "odds", out / "detector.onnx")
     return out / "detector.onnx"
@@ -52,17 +63,29 @@ def make_detector(material: Material, out: Path, progress: Progress) -> Path:
 
 def make_background(material: Material, out: Path, progress: Progress) -> Path:
     bands = reported((fit_background(material, band) for band in (False, True)), progress, 2)
-    np.savez(out / shipped.BACKGROUND, allow_pickle=False, **SupervectorEmbedder(tuple(bands)).to_arrays())
+    np.savez(
+        out / shipped.BACKGROUND,
+        allow_pickle=False,
+        **SupervectorEmbedder(tuple(bands)).to_arrays(),
+    )
     return out / shipped.BACKGROUND
 
 
 def make_thresholds(material: Material, out: Path, progress: Progress) -> Path:
     """For the network and background in `out`, or else the shipped ones."""
-    network = Network(shipped.read_model(shipped.NETWORK, out))
-    uncentred = NetworkEmbedder("builtin", network, np.zeros((2, EMBEDDING_SIZE), np.float32))
+    models = [shipped.own_or_shipped(out, name) for name in (shipped.NETWORK, shipped.BACKGROUND)]
+    uncentred = NetworkEmbedder(
+        "builtin", Network(models[0]), np.zeros((2, EMBEDDING_SIZE), np.float32)
+    )
     chosen = np.random.default_rng(0).choice(len(material.voices), 600, p=material.focused_shares)
-    typical = [Speech(full_scale(material.voices[index])) for index in chosen]
-    np.save(out / shipped.CENTRES, uncentred.centred_on(typical).centres)
+    centres = uncentred.mean_embeddings(
+        [Speech(full_scale(material.voices[index])) for index in chosen]
+    )
+    fitted = {
+        "models": fingerprint_of(*models),
+        "centres": centres.astype(float).round(5).tolist(),
+        "calibration": {},
+    }
 
     def split(samples: np.ndarray) -> Voice:
         cut = min(len(samples) // 2, 20 * SPEECH_RATE)
@@ -72,10 +95,15 @@ def make_thresholds(material: Material, out: Path, progress: Progress) -> Path:
     # share a language and a kind of microphone, as a real gallery's strangers do.
     corpora = np.array([name.rpartition("-")[0] for name in material.held_out])
     voices = [split(samples) for samples in material.held_out.values()]
-    engine = shipped.shipped_engine("builtin", out)
+    engine = shipped.builtin_engine(models[0], models[1], json.dumps(fitted))
     trials = run_trials(engine, voices, corpora[:, None] == corpora, progress=progress)
-    (out / shipped.THRESHOLDS).write_text(fit_calibration(trials).to_json())
+    fitted["calibration"] = json.loads(fit_calibration(trials).to_json())
+    (out / shipped.THRESHOLDS).write_text(json.dumps(fitted) + "\n")
     return out / shipped.THRESHOLDS
 
 
-OTHER_PARTS = {"detector": make_detector, "background": make_background, "thresholds": make_thresholds}
+OTHER_PARTS = {
+    "detector": make_detector,
+    "background": make_background,
+    "thresholds": make_thresholds,
+}

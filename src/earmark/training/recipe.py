@@ -1,7 +1,7 @@
 """The schedule that made the shipped network, and who is kept out of it."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,20 @@ def is_held_out(speaker: str, speech_seconds: float) -> bool:
     return speech_seconds >= 10 and zlib.crc32(speaker.encode()) % 10 == 0
 
 
-FROM_SCRATCH = ()
-FINE_TUNING = ()
+_VARIED = Stage(
+    0, (0, 0), (0.2, 0.2), colour_db=2.5, clean_share=0.45, pitch_share=0.5, ripple_db=3.5
+)
+#: Gentle channels until the network has found the voice, then harsher; longer crops to finish.
+FROM_SCRATCH = (
+    Stage(100, (0, 0.004), (0, 0)),
+    Stage(500, (0.004, 0.004), (0, 0.067)),
+    Stage(1000, (0.004, 0.004), (0.067, 0.2), colour_db=3, pitch_share=0.5),
+    replace(_VARIED, steps=3400, learning_rate=(0.004, 0.003)),
+    replace(_VARIED, steps=3400, learning_rate=(0.003, 0.0008)),
+)
+#: The new speakers' centres start at random, so the rate starts low.
+FINE_TUNING = (
+    replace(_VARIED, steps=200, learning_rate=(0, 0.001), margin=(0, 0.2)),
+    replace(_VARIED, steps=800, learning_rate=(0.001, 0)),
+)
 DETECTOR_STEPS = 6000

@@ -23,7 +23,9 @@ def _pitch_shifter(factor: float) -> Floats:
     bins_apart = centres[:, None] - centres
     envelope = np.exp(-0.5 * (bins_apart / 4) ** 2) * np.gradient(centres)
     envelope /= envelope.sum(axis=1, keepdims=True)
-    moved = np.sinc(np.interp(centres / factor, centres, range(len(centres)))[:, None] - np.arange(len(centres)))
+    moved = np.sinc(
+        np.interp(centres / factor, centres, range(len(centres)))[:, None] - np.arange(len(centres))
+    )
     resolved = np.clip((70 - centres[:, None]) / 20, 0, 1)  # Harmonics merge above about 2 kHz.
     same = np.eye(len(centres))
     return as_float32((same + resolved * (moved - same) @ (same - envelope)).T)
@@ -35,7 +37,9 @@ def _ripple(bands: int, spread_db: float, rng: np.random.Generator) -> Floats:
     gain_db = np.interp(np.arange(bands), np.sort(rng.uniform(-4, bands + 3, len(knots))), knots)
     gain_db += rng.normal(0, 2 * spread_db) * np.exp(-np.arange(bands) / rng.uniform(1, 5))
     if rng.random() < 0.2:
-        gain_db -= np.clip((np.arange(bands) - rng.uniform(bands - 12, bands - 2)) * rng.uniform(3, 12), 0, 45)
+        gain_db -= np.clip(
+            (np.arange(bands) - rng.uniform(bands - 12, bands - 2)) * rng.uniform(3, 12), 0, 45
+        )
     return as_float32(gain_db * _NEPERS_PER_DB)
 
 
@@ -46,7 +50,9 @@ def _denoised(crop: Floats, rng: np.random.Generator) -> Floats:
     return as_float32(crop - nearness * rng.uniform(3, 18) * _NEPERS_PER_DB)
 
 
-def vary_sessions(crops: Floats, pitch_share: float, ripple_db: float, rng: np.random.Generator) -> None:
+def vary_sessions(
+    crops: Floats, pitch_share: float, ripple_db: float, rng: np.random.Generator
+) -> None:
     """Alter [batch, frames, bands] in place."""
     bands = crops.shape[2]
     for crop in crops:

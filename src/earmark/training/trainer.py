@@ -1,15 +1,17 @@
 """The training loop of the speaker network, resumable from its checkpoint."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from earmark.arrays import Floats
+from earmark.arrays import Floats, Ints
 from earmark.audio.signal import SPEECH_RATE
 from earmark.features.kaldi import POVEY_BANK
+from earmark.kernels.threads import stream_map
 from earmark.training.augment import SPEEDS, Augmenter
 from earmark.training.muon import Muon
 from earmark.training.network import MarginClassifier, SpeakerNetwork
@@ -23,7 +25,11 @@ class Trainer:
     """A network, its optimisers, and a running average of its weights, which is what ships."""
 
     def __init__(
-        self, voices: Sequence[np.ndarray], shares: Floats, network: SpeakerNetwork, checkpoint: Path
+        self,
+        voices: Sequence[np.ndarray],
+        shares: Floats,
+        network: SpeakerNetwork,
+        checkpoint: Path,
     ) -> None:
         self._voices, self._shares, self._checkpoint = voices, shares / shares.sum(), checkpoint
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -65,21 +71,26 @@ class Trainer:
                 continue
             length = round(stage.crop_seconds * SPEECH_RATE)
             augmenter = Augmenter(length, noises, rooms, stage.colour_db, stage.clean_share)
-            while self.step < end:
-                loss = self._learn(stage, (self.step - start + 1) / stage.steps, augmenter)
+            for batch in stream_map(partial(self._batch, stage, augmenter), range(self.step, end)):
+                loss = self._learn(stage, (self.step - start + 1) / stage.steps, *batch)
                 self.step += 1
                 if self.step % _CHECKPOINT_STEPS == 0 or self.step == end:
                     self._save()
                 yield loss
 
-    def _learn(self, stage: Stage, progress: float, augmenter: Augmenter) -> float:
-        rng = np.random.default_rng(self.step)  # So a resumed run sees the same batches.
+    def _batch(self, stage: Stage, augmenter: Augmenter, step: int) -> tuple[Floats, Ints]:
+        rng = np.random.default_rng(step)  # So a resumed run sees the same batches.
         speakers = rng.choice(len(self._voices), stage.batch, p=self._shares)
         speeds = rng.integers(len(SPEEDS), size=stage.batch)
         spectra = augmenter.spectra([self._voices[s] for s in speakers], speeds, rng)
-        feats = np.array([POVEY_BANK.log_energies(crop) for crop in augmenter.degrade(spectra, rng)])
+        feats = np.array(
+            [POVEY_BANK.log_energies(crop) for crop in augmenter.degrade(spectra, rng)]
+        )
         vary_sessions(feats, stage.pitch_share, stage.ripple_db, rng)
-        labels = torch.from_numpy(speakers * len(SPEEDS) + speeds).to(self._device)
+        return feats, speakers * len(SPEEDS) + speeds
+
+    def _learn(self, stage: Stage, progress: float, feats: Floats, classes: Ints) -> float:
+        labels = torch.from_numpy(classes).to(self._device)
         embeddings = self._network(torch.from_numpy(feats).to(self._device))
         loss = self._classifier(embeddings, labels, np.interp(progress, (0, 1), stage.margin))
         loss.backward()
@@ -92,6 +103,6 @@ class Trainer:
         return float(loss.detach())
 
     def _save(self) -> None:
-        partial = self._checkpoint.with_suffix(".partial")
-        torch.save({"step": self.step, "parts": [p.state_dict() for p in self._parts]}, partial)
-        partial.replace(self._checkpoint)
+        unfinished = self._checkpoint.with_suffix(".partial")
+        torch.save({"step": self.step, "parts": [p.state_dict() for p in self._parts]}, unfinished)
+        unfinished.replace(self._checkpoint)

@@ -70,10 +70,14 @@ class Arrangement:
         for index, step in enumerate(self.transforms, 1):
             if isinstance(step, LdaStep):
                 if step.dimensions is not None and not 1 <= step.dimensions <= width:
-                    raise InputError(f"LDA can keep 1 to {width} dimensions, not {step.dimensions}.")
+                    raise InputError(
+                        f"LDA can keep 1 to {width} dimensions, not {step.dimensions}."
+                    )
                 width = step.dimensions or width
             else:
-                if not step.shared and (index < len(self.transforms) or self.model.kind == "gmm-ubm"):
+                if not step.shared and (
+                    index < len(self.transforms) or self.model.kind == "gmm-ubm"
+                ):
                     raise InputError("a speaker's own Gaussians must come last, before vq or gmm.")
                 width = step.count
 
@@ -123,7 +127,9 @@ def _section(kind: type[_Section], table: Any, where: str) -> _Section:
 def _value(hint: Any, value: Any, where: str) -> Any:
     origin, options = typing.get_origin(hint), typing.get_args(hint)
     if origin is tuple:
-        return tuple(_value(options[0], v, where) for v in (value if type(value) is list else [value]))
+        return tuple(
+            _value(options[0], v, where) for v in (value if type(value) is list else [value])
+        )
     if origin is types.UnionType:
         return _value(options[0], value, where)
     if origin is Literal:

@@ -106,7 +106,9 @@ class Modeller:
         if not self.own:
             return self._models(vectors).score
         count = self.own.count
-        split = vectors.shape[1] - self.model.size * (count if self.model.kind == "vq" else 2 * count + 1)
+        split = vectors.shape[1] - self.model.size * (
+            count if self.model.kind == "vq" else 2 * count + 1
+        )
         pairs = [
             (
                 GaussianFeatures(_unpack(vector[:split].reshape(count, -1)), self.own.reading),

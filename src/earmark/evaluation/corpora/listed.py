@@ -86,7 +86,9 @@ def read_kaldi(folder: Path) -> Corpus:
     files = {}
     for where, recording, entry in _keyed_lines(folder / "wav.scp", "ID PATH"):
         if entry.endswith("|"):
-            raise InputError(f"{where}: this is a command, and Earmark runs none. Give the file's path.")
+            raise InputError(
+                f"{where}: this is a command, and Earmark runs none. Give the file's path."
+            )
         # Kaldi's paths are relative to the recipe's folder, two above data/NAME.
         files[recording] = _audio_file(entry.strip('"'), [folder, Path(), folder / "../.."], where)
     parts: dict[str, tuple[str, Source]] = {name: (name, file) for name, file in files.items()}
@@ -95,7 +97,9 @@ def read_kaldi(folder: Path) -> Corpus:
         for where, name, entry in _keyed_lines(folder / "segments", "ID RECORDING START END"):
             recording, *times = entry.split()
             if len(times) != 2 or recording not in files:
-                raise InputError(f"{where}: expected ID RECORDING START END, of a recording in wav.scp.")
+                raise InputError(
+                    f"{where}: expected ID RECORDING START END, of a recording in wav.scp."
+                )
             parts[name] = recording, _part(files[recording], times[0], times[1], where)
     utterances = []
     for where, name, speaker in _keyed_lines(folder / "utt2spk", "ID SPEAKER"):
@@ -104,4 +108,6 @@ def read_kaldi(folder: Path) -> Corpus:
         utterances.append(Utterance(name, speaker, *parts[name]))
     genders = folder / "spk2gender"
     entries = _keyed_lines(genders, "SPEAKER f|m") if genders.exists() else ()
-    return Corpus("Kaldi data folder", tuple(utterances), {s: sex for _, s, e in entries if (sex := _sex(e))})
+    return Corpus(
+        "Kaldi data folder", tuple(utterances), {s: sex for _, s, e in entries if (sex := _sex(e))}
+    )

@@ -37,11 +37,15 @@ def read_tree(root: Path) -> Corpus:
     if not labelled:
         raise InputError(f"{root} has no folders with audio; give each speaker a folder in it.")
     passed_over = found.passed_over + len(paths) - len(labelled)
-    return Corpus("a folder for each speaker", _utterances(root, labelled), _sexes(root), passed_over)
+    return Corpus(
+        "a folder for each speaker", _utterances(root, labelled), _sexes(root), passed_over
+    )
 
 
 def _utterances(root: Path, files: list[tuple[Path, tuple[str, str]]]) -> tuple[Utterance, ...]:
-    return tuple(Utterance(file.relative_to(root).as_posix(), *label, file) for file, label in files)
+    return tuple(
+        Utterance(file.relative_to(root).as_posix(), *label, file) for file, label in files
+    )
 
 
 def sentence_of(utterance: Utterance) -> str:
@@ -52,7 +56,10 @@ def sentence_of(utterance: Utterance) -> str:
 def _timit(utterances: tuple[Utterance, ...], passed_over: int) -> Corpus:
     """Each speaker had one session, which is named for their dialect region."""
     # Some copies keep a converted SA1.WAV.wav beside each SA1.WAV.
-    once = {(u.speaker, sentence_of(u)): replace(u, recording=u.recording.lower()) for u in reversed(utterances)}
+    once = {
+        (u.speaker, sentence_of(u)): replace(u, recording=u.recording.lower())
+        for u in reversed(utterances)
+    }
     sexes = {speaker: speaker[0].upper() for speaker, _ in once}
     return Corpus(TIMIT, tuple(once[key] for key in sorted(once)), sexes, passed_over)
 
@@ -63,6 +70,9 @@ def _sexes(root: Path) -> dict[str, str]:
         if (folder / "speakers.csv").is_file():
             return read_sexes(folder / "speakers.csv")
         if (folder / "SPEAKERS.TXT").is_file():
-            rows = (re.match(r"(\d+)\s*\|\s*([FM])", line) for _, line in numbered_lines(folder / "SPEAKERS.TXT"))
+            rows = (
+                re.match(r"(\d+)\s*\|\s*([FM])", line)
+                for _, line in numbered_lines(folder / "SPEAKERS.TXT")
+            )
             return {row[1]: row[2] for row in rows if row}
     return {}

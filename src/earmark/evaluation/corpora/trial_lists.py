@@ -55,18 +55,29 @@ def read_trials(path: str | os.PathLike[str], corpus: Corpus) -> TrialList:
     for where, line in numbered_lines(path):
         if not (line := line.strip(" \t,;")):
             continue
-        match = len(line) <= _LONGEST_LINE and (_FORMS[0].fullmatch(line) or _FORMS[1].fullmatch(line))
+        match = len(line) <= _LONGEST_LINE and (
+            _FORMS[0].fullmatch(line) or _FORMS[1].fullmatch(line)
+        )
         if not match:
-            raise InputError(f"{where}: expected `1|0 ENROL TEST` or `ENROL TEST target|nontarget`.")
+            raise InputError(
+                f"{where}: expected `1|0 ENROL TEST` or `ENROL TEST target|nontarget`."
+            )
         # Names may hold spaces, so the split is the one that leaves two names of the corpus.
         pair = match["pair"]
-        splits = ((pair[: gap.start()].strip('"'), pair[gap.end() :].strip('"')) for gap in re.finditer(_SEPARATOR, pair))
+        splits = (
+            (pair[: gap.start()].strip('"'), pair[gap.end() :].strip('"'))
+            for gap in re.finditer(_SEPARATOR, pair)
+        )
         found = [(a, b, x, y) for a, b in splits if (x := find(a)) and (y := find(b))]
         if len(found) != 1:
-            raise InputError(f"{where}: {pair!r} does not name two utterances or speakers of the corpus.")
+            raise InputError(
+                f"{where}: {pair!r} does not name two utterances or speakers of the corpus."
+            )
         enrolment, test, audio_of_enrolment, audio_of_test = found[0]
         if set(audio_of_enrolment) & set(audio_of_test) and len(audio_of_enrolment) > 1:
-            raise InputError(f"{where}: {test} would be enrolled as part of {enrolment}, and then tested.")
+            raise InputError(
+                f"{where}: {test} would be enrolled as part of {enrolment}, and then tested."
+            )
         audio[enrolment], audio[test] = audio_of_enrolment, audio_of_test
         trials.append(Trial(enrolment, test, match["label"].lower() in ("1", "target")))
     if len({trial.is_target for trial in trials}) < 2:

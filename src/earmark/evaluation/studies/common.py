@@ -35,7 +35,10 @@ def claims_table(claims: Sequence[Claim]) -> str:
 
 
 def score_table(
-    training: Sequence[Floats], tests: Sequence[Floats], model: SpeakerModel, own: GaussianStep | None = None
+    training: Sequence[Floats],
+    tests: Sequence[Floats],
+    model: SpeakerModel,
+    own: GaussianStep | None = None,
 ) -> Floats:
     """[tests, speakers], from a model fitted to each speaker's training frames."""
     modeller = Modeller(model, own)
@@ -55,11 +58,17 @@ def pick_speakers(
     Other speakers make up any shortfall, as in a corpus that does not record sex.
     """
     everybody, total = list(corpus.speakers), sum(wanted.values())
-    untried = [everybody[index] for index in np.random.default_rng(seed).permutation(len(everybody))]
+    untried = [
+        everybody[index] for index in np.random.default_rng(seed).permutation(len(everybody))
+    ]
     chosen: dict[str, _Material] = {}
     for sex, count in [*wanted.items(), (None, total)]:
         goal = min(total, len(chosen) + count)
-        names = [name for name in untried if sex in (None, corpus.sexes.get(name))] if len(chosen) < goal else []
+        names = (
+            [name for name in untried if sex in (None, corpus.sexes.get(name))]
+            if len(chosen) < goal
+            else []
+        )
         for name, material in zip(names, stream_map(read, names), strict=True):
             untried.remove(name)
             if material is not None:

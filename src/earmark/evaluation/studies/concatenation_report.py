@@ -18,10 +18,19 @@ _SIGNIFICANT = 4.75
 
 
 def claims(cells: Sequence[Cell]) -> list[Claim]:
-    def rate(channel: str, form: str, sizes: Sequence[int] = SIZES, models: Sequence[str] = MODELS) -> float:
+    def rate(
+        channel: str, form: str, sizes: Sequence[int] = SIZES, models: Sequence[str] = MODELS
+    ) -> float:
         """The mean over the feature sets that `form` makes of each pair."""
         names = {form.format(pair) for pair in PAIRS}
-        return fmean(c.identified for c in cells if c.channel == channel and c.features in names and c.size in sizes and c.model in models)
+        return fmean(
+            c.identified
+            for c in cells
+            if c.channel == channel
+            and c.features in names
+            and c.size in sizes
+            and c.model in models
+        )
 
     def claim(statement: str, first: float, second: float, low: float, high: float = 100) -> Claim:
         return Claim(statement, low < first - second < high, f"{first:.1f}% against {second:.1f}%")
@@ -48,12 +57,32 @@ def plot_grid(cells: Sequence[Cell]) -> Figure:
     for number, (panel, (channel, model)) in enumerate(zip(axes, _PANELS, strict=True), 1):
         for name in FEATURE_SETS:
             transform, _, kinds = name.rstrip(")").rpartition("(")
-            points = [(c.parameters, c.identified) for c in cells if (c.channel, c.model, c.features) == (channel, model, name)]
+            points = [
+                (c.parameters, c.identified)
+                for c in cells
+                if (c.channel, c.model, c.features) == (channel, model, name)
+            ]
             style = {"": ":", "Lda": "-", "Lda10": "--"}[transform]
-            panel.semilogx(*zip(*points, strict=True), style, marker=".", color=COLOURS[FEATURE_SETS.index(kinds)], label=name)
-        panel.set(title=f"Figure {number}: {channel} speech, {model.upper()}", xlabel="Model parameters", ylabel="Identified (%)")
+            panel.semilogx(
+                *zip(*points, strict=True),
+                style,
+                marker=".",
+                color=COLOURS[FEATURE_SETS.index(kinds)],
+                label=name,
+            )
+        panel.set(
+            title=f"Figure {number}: {channel} speech, {model.upper()}",
+            xlabel="Model parameters",
+            ylabel="Identified (%)",
+        )
         panel.grid(alpha=0.3)
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False, fontsize=9)
+    figure.legend(
+        *axes[0].get_legend_handles_labels(),
+        loc="outside lower center",
+        ncols=5,
+        frameon=False,
+        fontsize=9,
+    )
     return figure
 
 
@@ -65,12 +94,26 @@ def write_study(folder: Path, cells: Sequence[Cell], method: str) -> None:
         html.paragraph(f"Zilca and Bistritz's experiment, on {method}"),
         html.picture(plot_grid(cells), "Identification rate against model parameters"),
         html.heading("Claims"),
-        html.paragraph(f"Rates are means over both pairs, both models and all sizes, unless stated. As in the paper, a difference under {_SIGNIFICANT} points is not significant."),
+        html.paragraph(
+            f"Rates are means over both pairs, both models and all sizes, unless stated. As in the paper, a difference under {_SIGNIFICANT} points is not significant."
+        ),
         claims_table(claims(cells)),
         html.heading("Share of J kept (%)"),
-        html.table(("Features", "Clean", "Telephone"), [(n, kept[n, "clean"], kept[n, "telephone"]) for n in reduced]),
+        html.table(
+            ("Features", "Clean", "Telephone"),
+            [(n, kept[n, "clean"], kept[n, "telephone"]) for n in reduced],
+        ),
     ]
     for channel, model in _PANELS:
-        rows = [(name, *(rates[channel, model, name, size] for size in SIZES)) for name in FEATURE_SETS]
-        parts += [html.heading(f"{channel.capitalize()} speech, {model.upper()}: percent identified, by size"), html.table(("Features", *SIZES), rows)]
-    html.write_report(folder, "Feature concatenation for speaker identification", parts, [vars(c) for c in cells])
+        rows = [
+            (name, *(rates[channel, model, name, size] for size in SIZES)) for name in FEATURE_SETS
+        ]
+        parts += [
+            html.heading(
+                f"{channel.capitalize()} speech, {model.upper()}: percent identified, by size"
+            ),
+            html.table(("Features", *SIZES), rows),
+        ]
+    html.write_report(
+        folder, "Feature concatenation for speaker identification", parts, [vars(c) for c in cells]
+    )

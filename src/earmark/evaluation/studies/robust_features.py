@@ -69,14 +69,21 @@ def _rates(system: _System, frames: Floats, tested: int) -> dict[int, float]:
     The last `tested` seconds are scored one by one; a longer test's score is the mean of its own.
     """
     frames = frames[..., : system.mfcc_count]
-    training = [as_float32(f[:-tested][: system.training_seconds].reshape(-1, system.mfcc_count)) for f in frames]
+    training = [
+        as_float32(f[:-tested][: system.training_seconds].reshape(-1, system.mfcc_count))
+        for f in frames
+    ]
     steps, own = split_own(system.steps)
     transforms = Transforms.fit(steps, training)
     tests = [transforms(as_float32(second)) for speaker in frames for second in speaker[-tested:]]
-    table = score_table(list(map(transforms, training)), tests, SpeakerModel("gmm", system.size), own)
+    table = score_table(
+        list(map(transforms, training)), tests, SpeakerModel("gmm", system.size), own
+    )
     by_second, rates = table.reshape(len(frames), tested, -1), {}
     for length in TEST_SECONDS:
-        clips = by_second[:, : tested // length * length].reshape(-1, length, len(frames)).mean(axis=1)
+        clips = (
+            by_second[:, : tested // length * length].reshape(-1, length, len(frames)).mean(axis=1)
+        )
         places = ranks(clips, np.repeat(range(len(frames)), tested // length))
         rates[length] = round(100 * float(np.mean(places == 1)), 1)
     return rates
@@ -86,13 +93,31 @@ def _plan() -> list[tuple[_System, Cell]]:
     """Every cell, with the system that fills it. Several cells share a system."""
     plan = []
     for order, paper in zip(ORDERS, _PAPER_TABLE_1, strict=True):
-        systems = _System(12, (GaussianStep(order),)), _System(order, (GaussianStep(),)), _System(order, ())
-        plan += [(s, Cell("1", name, order, 20, 32, 3, 0, paper)) for name, s in zip(SWEEPS, systems, strict=True)]
+        systems = (
+            _System(12, (GaussianStep(order),)),
+            _System(order, (GaussianStep(),)),
+            _System(order, ()),
+        )
+        plan += [
+            (s, Cell("1", name, order, 20, 32, 3, 0, paper))
+            for name, s in zip(SWEEPS, systems, strict=True)
+        ]
     for name, (seconds, size, length) in product((PRESET, PLAIN), _PAPER):
-        cell = Cell("2", name, 22 if name == PRESET else 12, seconds, size, length, 0, _PAPER[seconds, size, length])
+        cell = Cell(
+            "2",
+            name,
+            22 if name == PRESET else 12,
+            seconds,
+            size,
+            length,
+            0,
+            _PAPER[seconds, size, length],
+        )
         plan.append((_System(*READINGS[name], seconds, size), cell))
     for (name, (count, steps)), length in product(READINGS.items(), TEST_SECONDS):
-        cell = Cell("readings", name, 12 if name == PLAIN else 22, 20, 32, length, 0, _PAPER[20, 32, length])
+        cell = Cell(
+            "readings", name, 12 if name == PLAIN else 22, 20, 32, length, 0, _PAPER[20, 32, length]
+        )
         plan.append((_System(count, steps), cell))
     return plan
 
@@ -107,19 +132,31 @@ def run_study(
     per_second = round(1000 / front_end.hop_ms)
 
     def read(name: str) -> Floats | None:
-        frames = front_end(speech_of(corpus.speakers[name], max(TRAINING_SECONDS) + tested + 0.02).audio)
+        frames = front_end(
+            speech_of(corpus.speakers[name], max(TRAINING_SECONDS) + tested + 0.02).audio
+        )
         if len(frames) < least * per_second:
             return None
         # Repeating the training part gives all speakers one shape, and a model learns nothing new.
-        training = np.resize(frames[: -tested * per_second], (max(TRAINING_SECONDS) * per_second, frames.shape[1]))
-        return np.concatenate([training, frames[-tested * per_second :]]).reshape(-1, per_second, frames.shape[1])
+        training = np.resize(
+            frames[: -tested * per_second], (max(TRAINING_SECONDS) * per_second, frames.shape[1])
+        )
+        return np.concatenate([training, frames[-tested * per_second :]]).reshape(
+            -1, per_second, frames.shape[1]
+        )
 
     wanted = {"M": speakers // 2, "F": speakers - speakers // 2}
     material = pick_speakers(corpus, wanted, read, f"{least} s of speech", seed)
     frames, plan = np.array(list(material.values())), _plan()
     systems = list(dict.fromkeys(system for system, _ in plan))
-    measured = reported(stream_map(lambda system: _rates(system, frames, tested), systems), progress, len(systems))
+    measured = reported(
+        stream_map(lambda system: _rates(system, frames, tested), systems), progress, len(systems)
+    )
     rates = dict(zip(systems, measured, strict=True))
-    short = " Speakers with under 30 s left to train on use what they have." * (corpus.kind == TIMIT)
+    short = " Speakers with under 30 s left to train on use what they have." * (
+        corpus.kind == TIMIT
+    )
     method = f"{describe_speakers(corpus, list(material))}. Tests are cut from {tested} s of each speaker that follow the training speech.{short}"
-    return [replace(cell, identified=rates[system][cell.test_seconds]) for system, cell in plan], method
+    return [
+        replace(cell, identified=rates[system][cell.test_seconds]) for system, cell in plan
+    ], method

@@ -27,7 +27,11 @@ def _sweep(cells: Sequence[Cell]) -> dict[tuple[str, int], Cell]:
 
 
 def _grid(cells: Sequence[Cell], table: str = "2") -> dict[tuple[str, int, int, int], Cell]:
-    return {(c.features, c.training_seconds, c.size, c.test_seconds): c for c in cells if c.table == table}
+    return {
+        (c.features, c.training_seconds, c.size, c.test_seconds): c
+        for c in cells
+        if c.table == table
+    }
 
 
 def claims(cells: Sequence[Cell]) -> list[Claim]:
@@ -36,7 +40,14 @@ def claims(cells: Sequence[Cell]) -> list[Claim]:
 
     sweep = _sweep(cells)
     best = max(ORDERS, key=lambda order: sweep[SWEEPS[0], order].identified)
-    reading = max((c for c in _grid(cells, "readings").values() if "MFCC" not in c.features and c.test_seconds == 3), key=lambda c: c.identified)
+    reading = max(
+        (
+            c
+            for c in _grid(cells, "readings").values()
+            if "MFCC" not in c.features and c.test_seconds == 3
+        ),
+        key=lambda c: c.identified,
+    )
     return [
         Claim("With 20 s to train, 32 components and 3 s tests, all are identified", rate() >= 99, f"{rate()}%"),
         Claim("The Gaussian features improve on the MFCC they are made from", reading.identified > rate(name=PLAIN), f"{reading.identified}% for the best reading, against {rate(name=PLAIN)}%"),
@@ -51,8 +62,16 @@ def plot_orders(cells: Sequence[Cell]) -> Figure:
     sweep = _sweep(cells)
     figure, (axes,) = new_figure(size=(9, 3.8))
     for name in SWEEPS:
-        axes.plot(ORDERS, [sweep[name, order].identified for order in ORDERS], marker=".", label=name)
-    axes.plot(ORDERS, [sweep[SWEEPS[0], order].paper or 0 for order in ORDERS], ":", color=COLOURS[6], label="The paper, on TIMIT")
+        axes.plot(
+            ORDERS, [sweep[name, order].identified for order in ORDERS], marker=".", label=name
+        )
+    axes.plot(
+        ORDERS,
+        [sweep[SWEEPS[0], order].paper or 0 for order in ORDERS],
+        ":",
+        color=COLOURS[6],
+        label="The paper, on TIMIT",
+    )
     axes.set(xlabel="Order", ylabel="Identified (%)", xticks=ORDERS)
     axes.grid(alpha=0.3)
     figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize=9)
@@ -64,15 +83,35 @@ def plot_sizes(cells: Sequence[Cell]) -> Figure:
     figure, axes = new_figure(1, 3, (9, 4.2))
     for panel, seconds in zip(axes, TRAINING_SECONDS, strict=True):
         for length, colour in zip(TEST_SECONDS, COLOURS, strict=False):
-            ours, plain = ([grid[name, seconds, size, length] for size in SIZES] for name in (PRESET, PLAIN))
-            panel.plot([c.identified for c in ours], marker=".", color=colour, label=f"Gaussian features, {length} s")
-            panel.plot([c.identified for c in plain], "--", color=colour, label=f"12 MFCC alone, {length} s")
-            panel.plot([c.paper or 0 for c in ours], ":", color=colour, label=f"The paper, {length} s")
+            ours, plain = (
+                [grid[name, seconds, size, length] for size in SIZES] for name in (PRESET, PLAIN)
+            )
+            panel.plot(
+                [c.identified for c in ours],
+                marker=".",
+                color=colour,
+                label=f"Gaussian features, {length} s",
+            )
+            panel.plot(
+                [c.identified for c in plain],
+                "--",
+                color=colour,
+                label=f"12 MFCC alone, {length} s",
+            )
+            panel.plot(
+                [c.paper or 0 for c in ours], ":", color=colour, label=f"The paper, {length} s"
+            )
         panel.set_xticks(range(len(SIZES)), map(str, SIZES))
         panel.set(title=f"{seconds} s to train", xlabel="Components", ylim=(0, 102))
         panel.grid(alpha=0.3)
     axes[0].set_ylabel("Identified (%)")
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False, fontsize=9)
+    figure.legend(
+        *axes[0].get_legend_handles_labels(),
+        loc="outside lower center",
+        ncols=3,
+        frameon=False,
+        fontsize=9,
+    )
     return figure
 
 
@@ -81,20 +120,47 @@ def write_study(folder: Path, cells: Sequence[Cell], method: str) -> None:
     lengths = [f"{length} s" for length in TEST_SECONDS]
     table_2 = []
     for seconds, size in product(TRAINING_SECONDS, SIZES):
-        ours, plain = ([grid[name, seconds, size, length] for length in TEST_SECONDS] for name in (PRESET, PLAIN))
-        table_2.append((seconds, size, *(c.identified for c in ours + plain), *(c.paper for c in ours)))
+        ours, plain = (
+            [grid[name, seconds, size, length] for length in TEST_SECONDS]
+            for name in (PRESET, PLAIN)
+        )
+        table_2.append(
+            (seconds, size, *(c.identified for c in ours + plain), *(c.paper for c in ours))
+        )
     parts = [
-        html.paragraph(f"Rao, Prasad and Rao's experiment, on {method} Figures are percent identified; the paper's are on TIMIT."),
+        html.paragraph(
+            f"Rao, Prasad and Rao's experiment, on {method} Figures are percent identified; the paper's are on TIMIT."
+        ),
         html.heading("Claims"),
         claims_table(claims(cells)),
         html.heading("Readings of the features (20 s to train, 32 components)"),
-        html.table(("Features", *lengths), [(n, *(readings[n, 20, 32, t].identified for t in TEST_SECONDS)) for n in READINGS]),
+        html.table(
+            ("Features", *lengths),
+            [(n, *(readings[n, 20, 32, t].identified for t in TEST_SECONDS)) for n in READINGS],
+        ),
         html.heading("Table 1: the order (20 s to train, 32 components, 3 s tests)"),
-        html.paragraph("The paper does not say whether its order counts Gaussians or MFCC, so both are swept."),
+        html.paragraph(
+            "The paper does not say whether its order counts Gaussians or MFCC, so both are swept."
+        ),
         html.picture(plot_orders(cells), "Identification rate against order"),
-        html.table(("Order", *SWEEPS, "The paper"), [(o, *(sweep[n, o].identified for n in SWEEPS), sweep[SWEEPS[0], o].paper) for o in ORDERS]),
+        html.table(
+            ("Order", *SWEEPS, "The paper"),
+            [
+                (o, *(sweep[n, o].identified for n in SWEEPS), sweep[SWEEPS[0], o].paper)
+                for o in ORDERS
+            ],
+        ),
         html.heading("Table 2: training length, components and test length"),
         html.picture(plot_sizes(cells), "Identification rate against components"),
-        html.table(("Training (s)", "Components", *(f"{who}, {t}" for who in ("Gaussian", "MFCC", "Paper") for t in lengths)), table_2),
+        html.table(
+            (
+                "Training (s)",
+                "Components",
+                *(f"{who}, {t}" for who in ("Gaussian", "MFCC", "Paper") for t in lengths),
+            ),
+            table_2,
+        ),
     ]
-    html.write_report(folder, "Robust features for speaker recognition", parts, [vars(c) for c in cells])
+    html.write_report(
+        folder, "Robust features for speaker recognition", parts, [vars(c) for c in cells]
+    )

@@ -1,0 +1,62 @@
+import json
+import shutil
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+from support import ENROLLED, clip, small_network, write_voices
+
+from earmark import Gallery
+from earmark.cli import earmark as command_line
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated_environment(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EARMARK_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("EARMARK_GALLERY", raising=False)
+        patch.delenv("EARMARK_TOKEN", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared_gallery(tmp_path_factory):
+    """Three voices, for tests that change nothing."""
+    gallery = Gallery(tmp_path_factory.mktemp("gallery") / "voices.db")
+    gallery.enroll_many({name: [clip(f"{name}-1")] for name in ENROLLED})
+    return gallery
+
+
+@pytest.fixture
+def gallery(shared_gallery, tmp_path):
+    return Gallery(shutil.copy(shared_gallery.path, tmp_path / "voices.db"))
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    """Twelve made-up speakers: the example voices at three speeds."""
+    return write_voices(tmp_path_factory.mktemp("corpus"))
+
+
+@pytest.fixture(scope="session")
+def network_file(tmp_path_factory):
+    return small_network(tmp_path_factory.mktemp("network") / "small.onnx")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Run the command line in an empty folder, and check its exit status."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0, stdin=None):
+        result = CliRunner().invoke(command_line, list(map(str, arguments)), input=stdin)
+        assert result.exit_code == status, result.output
+        assert "Traceback" not in result.stderr
+        lines = result.stdout.splitlines()
+        result.objects = [json.loads(line) for line in lines if line.startswith('{"')]
+        return result
+
+    return run

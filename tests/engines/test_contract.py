@@ -1,0 +1,80 @@
+"""What every engine must do."""
+
+import numpy as np
+import pytest
+from support import ENROLLED, VOICES, clip
+
+from earmark import Gallery
+from earmark.engines.catalogue import EngineSpec
+from earmark.roster import Roster
+from earmark.speech.clips import Speech, read_speech
+
+FILES = {
+    "ubm.toml": '[features]\nkinds = ["mfcc", "lsp"]\n[[transforms]]\nkind = "lda"\ndimensions = 20\n[model]\nkind = "gmm-ubm"',
+    "own.toml": '[[transforms]]\nkind = "gaussians"\nshared = false\nreading = "posterior"\n[model]\nkind = "vq"\nsize = 4',
+}
+NAMES = [
+    "builtin",
+    "classic",
+    "lda-vq",
+    "lda-gmm",
+    "gaussian-gmm",
+    *FILES,
+    "wespeaker:",
+    "3dspeaker:",
+    "builtin:",
+]
+
+
+@pytest.fixture(scope="module", params=NAMES)
+def name(request, tmp_path_factory, network_file):
+    if request.param in FILES:
+        path = tmp_path_factory.mktemp("engine") / request.param
+        path.write_text(FILES[request.param])
+        return str(path)
+    return request.param + str(network_file) * request.param.endswith(":")
+
+
+@pytest.fixture(scope="module")
+def roster(name):
+    return Roster.of(
+        EngineSpec.of(name).load(), {voice: read_speech(clip(f"{voice}-1")) for voice in VOICES}
+    )
+
+
+def test_it_ranks_the_right_voice_first(name, roster):
+    best = [
+        roster.names[roster.scores(read_speech(clip(f"{voice}-3"))).values.argmax()]
+        for voice in VOICES
+    ]
+    if name.endswith("own.toml"):  # Scores in different speakers' own spaces hardly compare.
+        assert set(best) <= set(VOICES)
+    else:
+        assert best == list(VOICES)
+
+
+def test_it_repeats_itself_at_any_thread_count(name, roster, monkeypatch):
+    monkeypatch.setenv("EARMARK_THREADS", "1")
+    again = Roster.of(
+        EngineSpec.of(name).load(), {voice: read_speech(clip(f"{voice}-1")) for voice in VOICES}
+    )
+    assert again.recogniser.engine.fingerprint == roster.recogniser.engine.fingerprint
+    assert again.voiceprints.dtype == again.recogniser.engine.voiceprint_type
+    np.testing.assert_array_equal(again.voiceprints, roster.voiceprints)
+
+
+def test_its_scores_are_finite_for_the_least_and_oddest_speech(roster):
+    for speech in (read_speech(clip("june-3")).head(0.5), Speech(np.zeros(8000, np.float32))):
+        assert np.isfinite(roster.scores(speech).values).all()
+
+
+def test_it_works_in_a_gallery_from_one_speaker_up(name, tmp_path):
+    gallery = Gallery(tmp_path / "voices.db", name)
+    for count, voice in enumerate(ENROLLED[:2], 1):
+        gallery.enroll(voice, clip(f"{voice}-1"))
+        result = Gallery(gallery.path).identify(clip("allison-3"), closed_set=True)
+        assert len(result.candidates) == count
+        assert result.speaker == "allison" or name.endswith("own.toml")
+    gallery.remove("allison")
+    gallery.remove("carlo")
+    assert gallery.speakers() == []

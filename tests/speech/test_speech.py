@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from support import RATE, SHARED, VOICES, audio, clip, encode, needs_shared, samples, silence
+
+from earmark.errors import NotEnoughSpeechError
+from earmark.speech.clips import read_speech, speech_pieces
+from earmark.speech.detector import detect, detect_blocks
+
+SECONDS = np.arange(5 * RATE) / RATE
+NOISES = {
+    "zeros": 0 * SECONDS,
+    "hiss": np.random.default_rng(0).normal(0, 0.1, len(SECONDS)),
+    "hum": sum(np.sin(2 * np.pi * 50 * k * SECONDS) / k / 4 for k in range(1, 12)),
+    "tone": np.sin(2 * np.pi * 440 * SECONDS) / 2,
+    "beeps": np.sin(2 * np.pi * 900 * SECONDS) * (SECONDS % 0.5 < 0.25) / 2,
+    "sweep": np.sin(2 * np.pi * (100 + 300 * SECONDS) * SECONDS) / 2,
+}
+
+
+@pytest.mark.parametrize("name", NOISES)
+def test_noise_never_matches_and_is_never_enrolled(name, gallery):
+    assert gallery.identify(audio(NOISES[name])).decision == "not_enough_speech"
+    with pytest.raises(NotEnoughSpeechError):
+        gallery.enroll(name, audio(NOISES[name]))
+
+
+@needs_shared
+def test_dogs_rain_and_other_recorded_noise_never_match_or_enrol(gallery):
+    noises = sorted((SHARED / "dev" / "noise").iterdir())
+    assert {result.speaker for result in gallery.identify_many(noises)} == {None}
+    assert not any(outcome.added for outcome in gallery.enroll_many({n.stem: [n] for n in noises}))
+
+
+def test_speech_is_found_where_it_is_at_any_level():
+    for gain in (1, 0.003):
+        speaking = detect(
+            gain * np.concatenate([silence(2), samples("carlo-3", 0, 3), silence(2)])
+        ).speaking
+        assert speaking[110:240].mean() > 0.9
+        assert not speaking[:90].any()
+        assert not speaking[262:].any()
+
+
+def test_blocks_of_any_size_give_the_offline_result():
+    signal = np.concatenate(
+        [part for voice in VOICES for part in (samples(f"{voice}-1"), silence(4.3))]
+    )
+    for size in (len(signal), 77_777):
+        blocks = list(detect_blocks(np.array_split(signal, len(signal) // size)))
+        assert len(blocks) > 1
+        np.testing.assert_array_equal(
+            np.concatenate([b.speaking for b in blocks]), detect(signal).speaking
+        )
+        np.testing.assert_array_equal(np.concatenate([b.samples for b in blocks]), signal)
+
+
+def test_long_speech_comes_in_bounded_pieces():
+    pieces = [piece.seconds for piece in speech_pieces(audio(np.tile(samples("june-1"), 6)))]
+    assert 10 <= min(pieces) <= max(pieces) <= 30
+    assert sum(pieces) == pytest.approx(6 * read_speech(clip("june-1")).seconds, rel=0.03)
+
+
+def test_bandwidth_is_judged_from_the_sound_not_the_header(tmp_path):
+    call = encode(tmp_path / "call.wav", samples("june-3", rate=8000), "pcm_mulaw", 8000)
+    assert read_speech(call).narrowband
+    assert read_speech(clip("carlo-telephone")).narrowband
+    assert not read_speech(clip("june-3")).narrowband

@@ -1,0 +1,80 @@
+import shutil
+from itertools import islice
+
+import numpy as np
+import pytest
+from support import clip, samples, small_network
+
+from earmark import Gallery
+from earmark.assets import ASSETS
+from earmark.audio.wav import to_pcm16
+from earmark.engines.catalogue import EngineSpec
+from earmark.engines.network import network_input
+from earmark.engines.shipped import builtin_network, classic_engine
+from earmark.roster import Roster
+from earmark.speech.clips import read_speech
+
+torch = pytest.importorskip("torch", reason="needs the train extra")
+
+from earmark.training import recipe, trainer  # noqa: E402
+from earmark.training.export import load_weights  # noqa: E402
+from earmark.training.network import SpeakerNetwork  # noqa: E402
+
+
+def test_the_shipped_network_loads_back_into_pytorch():
+    network, feats = SpeakerNetwork().eval(), network_input("builtin", samples("june-3"))
+    load_weights(network, ASSETS / "network.onnx")
+    np.testing.assert_allclose(
+        network(torch.from_numpy(feats)[None])[0].detach(),
+        builtin_network().network(feats),
+        atol=2e-3,
+    )
+
+
+def test_training_learns_and_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(trainer, "_CHECKPOINT_STEPS", 5)
+    voices = [to_pcm16(samples(f"{name}-1")) for name in ("june", "carlo")]
+    stages = [recipe.Stage(16, (0.003, 0.003), (0, 0), crop_seconds=0.5, batch=16)]
+
+    def losses(name, steps=None):
+        torch.manual_seed(0)
+        return list(
+            islice(
+                trainer.Trainer(voices, np.ones(2), SpeakerNetwork(), tmp_path / name).run(
+                    stages, [], []
+                ),
+                steps,
+            )
+        )
+
+    unbroken = losses("whole.pt")
+    assert np.mean(unbroken[-5:]) < 0.8 * np.mean(unbroken[:5])
+    losses("broken.pt", 7)
+    assert losses("broken.pt") == pytest.approx(unbroken[5:], rel=1e-3)
+
+
+def test_a_fine_tuned_network_is_an_engine(run, corpus, tmp_path):
+    assert "builtin:" in run("train", corpus, "--out", "mine", "--fine-tune", "--steps", 2).stderr
+    gallery = Gallery(tmp_path / "voices.db", "builtin:mine/network.onnx")
+    gallery.enroll("june", clip("june-1"))
+    assert gallery.identify(clip("june-3")).speaker == "june"
+
+
+def test_the_other_shipped_models_can_be_remade(run, corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(recipe, "DETECTOR_STEPS", 3)
+    monkeypatch.setattr("earmark.training.material.is_held_out", lambda name, _: "-1.0" not in name)
+    parts = [word for part in ("detector", "background", "thresholds") for word in ("--part", part)]
+    run("train", corpus, "--out", "mine", "--noise", corpus / "carlo-0.8", *parts)
+    assert {file.name for file in (tmp_path / "mine").iterdir()} == {
+        "detector.onnx",
+        "background.npz",
+        "thresholds.json",
+    }
+    roster = Roster.of(
+        classic_engine((tmp_path / "mine" / "background.npz").read_bytes()),
+        {v: read_speech(clip(f"{v}-1")) for v in ("june", "allison")},
+    )
+    assert roster.scores(read_speech(clip("allison-3"))).values.argmax() == 1
+    network = shutil.copy(ASSETS / "network.onnx", tmp_path / "mine")
+    assert EngineSpec.of(f"builtin:{network}").load().default_calibration
+    assert not EngineSpec.of(f"builtin:{small_network(network, 1)}").load().default_calibration
