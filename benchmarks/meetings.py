@@ -47,8 +47,9 @@ def read_voices(folder: Path) -> dict[str, tuple[np.ndarray, np.ndarray]]:
 
 
 def assemble(voices: dict[str, tuple[np.ndarray, np.ndarray]], speakers: int, seed: int) -> Meeting:
-    """Turns of 1 to 10 s; half follow with no pause. A quarter of the people, rounded up, are guests.
+    """Turns of 1 to 10 s, half of which follow with no pause.
 
+    A quarter of the people, rounded up, are guests.
     Two more people are enrolled who never speak. No audio is used twice.
     """
     rng = np.random.default_rng([seed, speakers])

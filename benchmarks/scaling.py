@@ -47,7 +47,7 @@ def commands(speech, folder, scale):
 
 
 def cloned(gallery, speakers):
-    """A gallery with its first speaker copied up to that many: enrolling them all would take long."""
+    """A gallery of copies of its one speaker: enrolling them all would take long."""
     path = shutil.copy(gallery.path, gallery.path.with_stem(str(speakers)))
     with closing(sqlite3.connect(path)) as database, database:
         for n in range(2, speakers + 1):

@@ -97,7 +97,8 @@ def main(voices, length):
     )
     row(
         "Statuses",
-        f"{dict(Counter(status for status, _ in answers + enrolments))}, with {len(enrolments)} enrolments",
+        f"{dict(Counter(status for status, _ in answers + enrolments))}, "
+        f"with {len(enrolments)} enrolments",
     )
     row("Memory through the run", f"{', '.join(map(str, memory))} MB")
 

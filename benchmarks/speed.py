@@ -10,6 +10,7 @@ import importlib.util
 import os
 import sys
 import tempfile
+from copy import copy
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -85,67 +86,55 @@ def lpc(speech, **_):
         )
 
 
+def fitted(work, voices, ours, theirs, compare):
+    """Time both fitting every voice, and say how the fits compare."""
+    our_fits, their_fits = [], []
+    our_time = seconds(lambda: our_fits.append(parallel_map(ours, voices)))
+    their_time = seconds(lambda: their_fits.append([copy(theirs).fit(v) for v in voices]))
+    quality = np.mean(list(map(compare, our_fits[0], their_fits[0], voices)))
+    versus(work, our_time, "scikit-learn", their_time, f"{compare.__name__} {quality:+.3f}")
+
+
 def kmeans(speech, **_):
     from sklearn.cluster import KMeans
 
+    def distortion(codebook, theirs, frames):
+        return -codebook.score(frames) * len(frames) / theirs.inertia_ - 1
+
+    long = [FrontEnd()(Audio(speech[: 600 * RATE], RATE))]
     for name, voices, size in (
         ("200 speakers", speakers_frames(speech), 32),
-        ("60,000 frames", [FrontEnd()(Audio(speech[: 600 * RATE], RATE))], 256),
+        ("60,000 frames", long, 256),
     ):
-        ours, theirs = [], []
-        our_time = seconds(
-            lambda: ours.append(parallel_map(partial(Codebook.fit, size=size), voices))
-        )
-        their_time = seconds(
-            lambda: theirs.append(
-                [KMeans(size, init="random", n_init=1, random_state=0).fit(v) for v in voices]
-            )
-        )
-        ratio = np.mean(
-            [
-                -book.score(v) * len(v) / fit.inertia_
-                for book, fit, v in zip(ours[0], theirs[0], voices, strict=True)
-            ]
-        )
-        versus(
+        theirs = KMeans(size, init="random", n_init=1, random_state=0)
+        fitted(
             f"k-means, {name}, {size} cells",
-            our_time,
-            "scikit-learn",
-            their_time,
-            f"distortion {ratio - 1:+.2%}",
+            voices,
+            partial(Codebook.fit, size=size),
+            theirs,
+            distortion,
         )
 
 
 def gmm(speech, **_):
     from sklearn.mixture import GaussianMixture
 
+    def likelihood(mixture, theirs, frames):
+        return mixture.score(frames) - theirs.score(frames)
+
+    long = [FrontEnd()(Audio(speech[: 600 * RATE], RATE))]
     for name, voices, size in (
         ("50 speakers", speakers_frames(speech, 50), 32),
-        ("60,000 frames", [FrontEnd()(Audio(speech[: 600 * RATE], RATE))], 128),
+        ("60,000 frames", long, 128),
     ):
-        ours, theirs = [], []
-        our_time = seconds(
-            lambda: ours.append(parallel_map(partial(Mixture.fit, size=size), voices))
-        )
-        their_time = seconds(
-            lambda: theirs.append(
-                [
-                    GaussianMixture(size, covariance_type="diag", random_state=0).fit(
-                        v.astype(float)
-                    )
-                    for v in voices
-                ]
-            )
-        )
-        gap = np.mean(
-            [a.score(v) - b.score(v) for a, b, v in zip(ours[0], theirs[0], voices, strict=True)]
-        )
-        versus(
+        theirs = GaussianMixture(size, covariance_type="diag", random_state=0)
+        doubles = [frames.astype(float) for frames in voices]  # It can fail in float32.
+        fitted(
             f"GMM training, {name}, {size} components",
-            our_time,
-            "scikit-learn",
-            their_time,
-            f"log-likelihood {gap:+.3f} a frame",
+            doubles,
+            partial(Mixture.fit, size=size),
+            theirs,
+            likelihood,
         )
 
 
@@ -165,7 +154,7 @@ def scoring(speech, **_):
     )
     for length in (3, 20):
         frames = voices[0][: 100 * length]
-        their_time = seconds(lambda: [model.score(frames) for model in theirs])
+        their_time = seconds(lambda frames=frames: [model.score(frames) for model in theirs])
         versus(
             f"{length} s against 200 GMMs of 32",
             seconds(partial(gallery.score, frames)),
@@ -184,10 +173,8 @@ def large_gallery(speech, **_):
     matrix = rng.standard_normal((100_000, ready.engine.embedders[0].size(False)), np.float32)
 
     def bare():
-        return (
-            matrix
-            @ [each.embed(Speech(audio.samples), False) for each in ready.engine.embedders][0]
-        )
+        vectors = [each.embed(Speech(audio.samples), False) for each in ready.engine.embedders]
+        return matrix @ vectors[0]
 
     versus(
         "Identify among 100,000",

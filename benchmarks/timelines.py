@@ -50,7 +50,7 @@ def diarization_error(truths, found):
 
 
 def naming_errors(meetings, found):
-    """Every guest's right name is "guest". Returns the wrong-name share, and it with misses and false alarms."""
+    """The wrong-name share, and that plus misses and false alarms. Guests are all "guest"."""
     metric = IdentificationErrorRate(collar=COLLAR)
     for meeting, guess in zip(meetings, found, strict=True):
         pair = (

@@ -1,25 +1,28 @@
 """Reading clips to enrol, and deciding which of them to keep."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 import numpy as np
 
+from earmark.arrays import Voiceprints
 from earmark.audio.source import Source, source_name
 from earmark.audio.wav import to_pcm16
 from earmark.decision.calibration import threshold
-from earmark.decision.recogniser import default_recogniser
+from earmark.decision.recogniser import Recogniser, default_recogniser
 from earmark.errors import AudioError, EarmarkError, InputError, NotEnoughSpeechError
-from earmark.kernels.threads import parallel_map
+from earmark.kernels.threads import parallel_map, stream_map
+from earmark.results import Enrolment, Speaker
 from earmark.roster import Roster
 from earmark.speech.clips import MIN_SPEECH_SECONDS, Speech, read_speech
+from earmark.store.records import Records
 from earmark.text.names import clean_name, printable
 
 #: For a speaker, over all their clips. Ten seconds or more is much better.
 MIN_ENROLMENT_SECONDS = 2.0
 MAX_CLIP_SECONDS = 1800
-_OTHERS_CHECKED, _SECONDS_CHECKED = 8, 6
+_OTHERS_CHECKED, _SECONDS_CHECKED, _AGREEING_SHARE = 8, 6, 0.6
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,40 @@ def _read_clip(source: Source) -> NewClip | AudioError:
     return NewClip(printable(PurePath(name).name), to_pcm16(speech.samples).tobytes())
 
 
-def odd_ones(clips: Sequence[bytes], added: int) -> list[int]:
+def admit(
+    applications: Iterable[Application], records: Records, ready: Recogniser
+) -> Iterator[Enrolment]:
+    """Store each application's new clips and, unless the engine is pooled, the new voiceprint."""
+
+    def examine(
+        job: tuple[Application, list[bytes]],
+    ) -> tuple[Application, Voiceprints | None, list[int]]:
+        application = job[0].joining(job[1])
+        if not application.clips:
+            return application, None, []
+        clips = job[1] + [clip.pcm for clip in application.clips]
+        vector = None if ready.pooled else ready.engine.voiceprint(Speech.from_pcm(b"".join(clips)))
+        return application, vector, _odd_ones(clips, len(application.clips))
+
+    jobs = ((each, list(records.pcm(each.name).values())) for each in applications)
+    for application, vector, odd in stream_map(examine, jobs):
+        for clip in application.clips:
+            records.add_clip(application.name, clip.source, clip.pcm)
+        if vector is not None:
+            records.put_voiceprint(application.name, vector)
+        speaker = next(iter(records.speakers(application.name)), Speaker("", 0, ()))
+        yield Enrolment(
+            application.name,
+            added=len(application.clips),
+            repeated=application.repeated,
+            clips=len(speaker.clips),
+            speech_seconds=speaker.speech_seconds,
+            odd_clips=tuple(speaker.clips[place] for place in odd),
+            errors=tuple(map(str, application.errors)),
+        )
+
+
+def _odd_ones(clips: Sequence[bytes], added: int) -> list[int]:
     """The places of recent clips that sound like none of the others, where most do agree.
 
     The builtin engine judges, since the gallery's own may have no notion of a stranger.
@@ -104,5 +140,7 @@ def odd_ones(clips: Sequence[bytes], added: int) -> list[int]:
     roster = Roster.of(default_recogniser(), judges)
     is_other = np.array(list(heads))[:, None] != np.array(roster.names)
     scores = np.array([roster.plain_scores(speech).values for speech in heads.values()])
-    agrees = ((scores >= threshold(0.01, 1)) & is_other).any(axis=1)
+    # One microphone lifts all scores, so agreeing also means scoring nearly as the others do.
+    best = np.where(is_other, scores, -np.inf).max(axis=1)
+    agrees = best >= max(threshold(0.01, 1), _AGREEING_SHARE * float(np.median(best)))
     return [places[i] for i in np.flatnonzero(~agrees)] if agrees.mean() > 0.5 else []

@@ -8,14 +8,13 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from earmark.arrays import Voiceprints
 from earmark.audio.signal import Audio
 from earmark.audio.source import Source, several
 from earmark.decision.fitting import Voice
-from earmark.decision.recogniser import Recogniser
+from earmark.decision.recogniser import Recogniser, default_recogniser
 from earmark.derived import Deriver, derive, rebuild, spec_of
 from earmark.engines.catalogue import DEFAULT_ENGINE, EngineSpec
-from earmark.enrolment import MIN_ENROLMENT_SECONDS, Application, odd_ones
+from earmark.enrolment import MIN_ENROLMENT_SECONDS, Application, admit
 from earmark.errors import EmptyGalleryError, EngineError, GalleryError, InputError
 from earmark.kernels.threads import stream_map
 from earmark.results import (
@@ -26,6 +25,7 @@ from earmark.results import (
     Speaker,
     Timeline,
     no_progress,
+    reported,
 )
 from earmark.roster import Question, Roster, compare
 from earmark.speech.clips import Speech
@@ -52,6 +52,7 @@ class Gallery:
         self._deriver = Deriver(self.path.parent)
         self._loading = threading.Lock()
         self._cached: tuple[str, Roster] | None = None
+        self._stand_in: tuple[Roster, Roster] | None = None
         if (stored := self._stored_spec()) and self._wanted not in (None, stored):
             raise EngineError(
                 f"{self.path} already uses the engine {stored.name}. "
@@ -66,7 +67,7 @@ class Gallery:
 
     def close(self) -> None:
         """Free the voiceprints held in memory. The file itself is open only during a call."""
-        self._cached = None
+        self._cached = self._stand_in = None
 
     @property
     def exists(self) -> bool:
@@ -101,7 +102,7 @@ class Gallery:
         for name, sources in speakers.items():  # Two spellings of a name are one speaker.
             clips.setdefault(_tidied(name), []).extend(several(sources))
         applications = stream_map(lambda item: Application.read(*item), clips.items())
-        refused = []
+        refused: list[Enrolment] = []
         for application in applications:
             # A gallery is not created until there is somebody to put in it.
             if self.exists or (application := application.joining(())).clips:
@@ -113,40 +114,10 @@ class Gallery:
     def _admit(
         self, applications: Iterable[Application], count: int, progress: Progress
     ) -> list[Enrolment]:
-        def examine(
-            job: tuple[Application, list[bytes]],
-        ) -> tuple[Application, Voiceprints | None, list[int]]:
-            application = job[0].joining(job[1])
-            if not application.clips:
-                return application, None, []
-            clips = job[1] + [clip.pcm for clip in application.clips]
-            vector = (
-                None if ready.pooled else ready.engine.voiceprint(Speech.from_pcm(b"".join(clips)))
-            )
-            return application, vector, odd_ones(clips, len(application.clips))
-
-        outcomes = []
         with self._changing(create=True) as records:
-            ready = self._recogniser(records)
-            jobs = ((each, list(records.pcm(each.name).values())) for each in applications)
-            for application, vector, odd in stream_map(examine, jobs):
-                for clip in application.clips:
-                    records.add_clip(application.name, clip.source, clip.pcm)
-                if vector is not None:
-                    records.put_voiceprint(application.name, vector)
-                speaker = next(iter(records.speakers(application.name)), Speaker("", 0, ()))
-                outcomes.append(
-                    Enrolment(
-                        application.name,
-                        len(application.clips),
-                        application.repeated,
-                        len(speaker.clips),
-                        speaker.speech_seconds,
-                        tuple(speaker.clips[place] for place in odd),
-                        tuple(map(str, application.errors)),
-                    )
-                )
-                progress(len(outcomes), count)
+            outcomes = list(
+                reported(admit(applications, records, self._recogniser(records)), progress, count)
+            )
             self._refit_if_pooled(records)
         return outcomes
 
@@ -181,7 +152,8 @@ class Gallery:
         self, name: str, audio: Source, *, false_accept: float = DEFAULT_FALSE_ACCEPT
     ) -> Result:
         """Whether `name` speaks in a clip: `match` or `unknown`."""
-        return self._roster_of(name).identify(audio, Question(false_accept=false_accept))
+        roster, question = self._claim(name, false_accept)
+        return roster.identify(audio, question)
 
     def verify_many(
         self,
@@ -191,9 +163,8 @@ class Gallery:
         false_accept: float = DEFAULT_FALSE_ACCEPT,
         progress: Progress = no_progress,
     ) -> Iterator[Result]:
-        return self._roster_of(name).identify_many(
-            audio, Question(false_accept=false_accept), progress
-        )
+        roster, question = self._claim(name, false_accept)
+        return roster.identify_many(audio, question, progress)
 
     def compare(
         self, first: Source, second: Source, *, false_accept: float = DEFAULT_FALSE_ACCEPT
@@ -212,13 +183,13 @@ class Gallery:
         """Who speaks when. `speakers` is how many people speak in all, if that is known."""
         from earmark.timeline.recorded import find_turns
 
-        return find_turns(audio, self.roster(), speakers, false_accept, progress)
+        return find_turns(audio, self._open_set_roster(), speakers, false_accept, progress)
 
     def stream(self, sample_rate: int, *, false_accept: float = DEFAULT_FALSE_ACCEPT) -> "Stream":
         """A listener for live audio: `feed` it samples, and it returns events."""
         from earmark.timeline.live import Stream
 
-        return Stream(self.roster(), sample_rate, false_accept)
+        return Stream(self._open_set_roster(), sample_rate, false_accept)
 
     def roster(self) -> Roster:
         """The voiceprints as they are now, read again only after a change."""
@@ -235,6 +206,16 @@ class Gallery:
                     roster = None
             self._cached = (revision, roster) if roster else self._refreshed()
             return self._cached[1]
+
+    def _open_set_roster(self) -> Roster:
+        """An engine that can only rank would name every guest, so the builtin one stands in."""
+        if (roster := self.roster()).recogniser.calibration or not roster.names:
+            return roster
+        with self._loading:
+            if not self._stand_in or self._stand_in[0] is not roster:
+                with self._reading() as records:
+                    self._stand_in = roster, derive(records, default_recogniser())
+            return self._stand_in[1]
 
     def _refreshed(self) -> tuple[str, Roster]:
         try:
@@ -260,11 +241,12 @@ class Gallery:
             f"Nobody is enrolled in {self.path}. Run `earmark enroll NAME FILE` first."
         )
 
-    def _roster_of(self, name: str) -> Roster:
+    def _claim(self, name: str, false_accept: float) -> tuple[Roster, Question]:
         roster, name = self.require_speakers(), clean_name(name)
         if name not in roster.names:
             raise unknown_speaker(name, roster.names)
-        return roster.only(name)
+        roster.require_calibration()
+        return roster, Question(false_accept=false_accept, claimed=name)
 
     # Managing
 
@@ -297,7 +279,8 @@ class Gallery:
                 records.remove_clip(clip)
                 if (speech := records.speech(name)).seconds < MIN_ENROLMENT_SECONDS:
                     raise InputError(
-                        f"That would leave {name} with under {MIN_ENROLMENT_SECONDS:g} s of speech. "
+                        f"That would leave {name} with under {MIN_ENROLMENT_SECONDS:g} s of "
+                        "speech. "
                         "Enrol another clip first, or remove the speaker."
                     )
                 records.put_voiceprint(name, self._recogniser(records).engine.voiceprint(speech))

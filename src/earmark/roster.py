@@ -28,6 +28,8 @@ class Question:
     top: int = 5
     false_accept: float = DEFAULT_FALSE_ACCEPT
     closed_set: bool = False
+    #: Ask about this speaker alone. The others still serve as a cohort.
+    claimed: str | None = None
 
     def __post_init__(self) -> None:
         check_rate(self.false_accept)
@@ -63,11 +65,6 @@ class Roster:
         settings = repr((self.names, calibration and calibration.to_json()))
         return fingerprint_of(settings.encode(), self.voiceprints.tobytes())
 
-    def only(self, name: str) -> "Roster":
-        """The roster for a yes or a no about one speaker."""
-        self.require_calibration()
-        return Roster(self.recogniser, [name], self.voiceprints[[self.names.index(name)]])
-
     def require_calibration(self) -> None:
         if self.recogniser.calibration is None:
             raise NotCalibratedError(
@@ -87,7 +84,7 @@ class Roster:
         scores = self.plain_scores(speech)
         if (calibration := self.recogniser.calibration) is None:
             return scores
-        return replace(scores, values=against_rivals(scores.values, calibration.origin == "rough"))
+        return replace(scores, values=against_rivals(scores.values, calibration.origin))
 
     def identify(self, source: Source, question: Question) -> Result:
         return self.decide(speech_pieces(source), question, source_name(source))
@@ -107,7 +104,7 @@ class Roster:
             except AudioError as error:
                 return Result(source_name(source), "error", error=str(error))
 
-        return reported(stream_map(answer, sources), progress, total)
+        return reported(stream_map(answer, sources, ahead=16), progress, total)
 
     def decide(self, pieces: Iterable[Speech], question: Question, file: str = "") -> Result:
         """Judge one voice, given as consecutive pieces of its speech."""
@@ -127,20 +124,24 @@ class Roster:
             mean = scores or mean
         if mean is None:
             return Result(file, "not_enough_speech", None, round(seconds, 2))
-        candidates = self._rank(mean, seconds, question.top)
+        candidates = self._rank(mean, seconds, question)
         result = Result(file, "closest", candidates[0].speaker, round(seconds, 2), candidates)
         if question.closed_set or self.recogniser.calibration is None:
             return result
-        needed = round(threshold(question.false_accept, len(self.names)), 4)
+        needed = round(
+            threshold(question.false_accept, 1 if question.claimed else len(self.names)), 4
+        )
         if candidates[0].score >= needed:
             return replace(result, decision="match", threshold=needed)
         return replace(result, decision="unknown", speaker=None, threshold=needed)
 
-    def _rank(self, scores: Scores, seconds: float, top: int) -> tuple[Candidate, ...]:
-        values = scores.values
+    def _rank(self, scores: Scores, seconds: float, question: Question) -> tuple[Candidate, ...]:
+        values, top = scores.values, question.top
         best = (
             np.argpartition(-values, top - 1)[:top] if top < len(values) else np.arange(len(values))
         )
+        if question.claimed:
+            best = np.array([self.names.index(question.claimed)])
         best = best[np.lexsort((best, -values[best]))]
         calibration = self.recogniser.calibration
         ranked = Scores(values[best], scores.narrowband[best])

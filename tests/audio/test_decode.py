@@ -205,9 +205,16 @@ PUBLIC = sorted(
     p for p in (SHARED / "formats").rglob("*.*") if "LICENSE" not in p.name and p.suffix != ".txt"
 )
 REFUSED = {
-    "ulaw_shn": "no decoder", "early-eof": "cut off", "incomplete": "cut off", "-be-3ch": "no decoder",
-    "-be-1ch": "FFmpeg", "float-be": "FFmpeg", "36bit": "no decoder", "45bit": "no decoder", "53bit": "no decoder",
-}  # fmt: skip
+    "ulaw_shn": "no decoder",
+    "early-eof": "cut off",
+    "incomplete": "cut off",
+    "-be-3ch": "no decoder",
+    "-be-1ch": "FFmpeg",
+    "float-be": "FFmpeg",
+    "36bit": "no decoder",
+    "45bit": "no decoder",
+    "53bit": "no decoder",
+}
 
 
 @needs_shared

@@ -19,7 +19,10 @@ def recording(tmp_path):
 
 
 def test_help_loads_no_decoder_compiler_or_runtime():
-    code = "import sys, earmark.cli; print({'av', 'numba', 'numpy', 'onnxruntime', 'rich'} & set(sys.modules))"
+    code = (
+        "import sys, earmark.cli; print({'av', 'numba', 'numpy', 'onnxruntime', "
+        "'rich'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

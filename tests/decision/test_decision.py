@@ -50,7 +50,8 @@ def test_a_clip_that_suits_everybody_is_marked_down_but_ranks_the_same():
     lifted = against_rivals(scores + 3)
     assert lifted.max() < scores.max() + 1.5
     assert lifted.argsort().tolist() == scores.argsort().tolist()
-    assert against_rivals(scores[:1]) == scores[:1]
+    assert against_rivals(scores - 3).max() == scores.max() - 3
+    assert against_rivals(scores / 2 - 3, "rough").max() > scores.max() - 1.5
 
 
 @pytest.mark.parametrize("engine", ["classic", "lda-gmm", "builtin"])

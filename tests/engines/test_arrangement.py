@@ -9,7 +9,10 @@ from earmark.engines.papers.arrangement import Arrangement, LdaStep, SpeakerMode
 from earmark.errors import EngineError
 from earmark.features import FrontEnd
 
-TEXT = '[features]\nkinds = ["mfcc", "lsp"]\nhop_ms = 20\n\n[[transforms]]\nkind = "lda"\n\n[model]\nkind = "vq"\nsize = 4\n'
+TEXT = (
+    '[features]\nkinds = ["mfcc", "lsp"]\nhop_ms = 20\n\n[[transforms]]\nkind = "lda"\n\n'
+    '[model]\nkind = "vq"\nsize = 4\n'
+)
 MEANING = Arrangement(FrontEnd(("mfcc", "lsp"), hop_ms=20), (LdaStep(),), SpeakerModel("vq", 4))
 
 

@@ -10,8 +10,14 @@ from earmark.roster import Roster
 from earmark.speech.clips import Speech, read_speech
 
 FILES = {
-    "ubm.toml": '[features]\nkinds = ["mfcc", "lsp"]\n[[transforms]]\nkind = "lda"\ndimensions = 20\n[model]\nkind = "gmm-ubm"',
-    "own.toml": '[[transforms]]\nkind = "gaussians"\nshared = false\nreading = "posterior"\n[model]\nkind = "vq"\nsize = 4',
+    "ubm.toml": (
+        '[features]\nkinds = ["mfcc", "lsp"]\n[[transforms]]\nkind = "lda"\ndimensions = 20\n'
+        '[model]\nkind = "gmm-ubm"'
+    ),
+    "own.toml": (
+        '[[transforms]]\nkind = "gaussians"\nshared = false\nreading = "posterior"\n[model]\n'
+        'kind = "vq"\nsize = 4'
+    ),
 }
 NAMES = [
     "builtin",

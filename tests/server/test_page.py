@@ -1,4 +1,4 @@
-"""The page in a real browser. Set EARMARK_SCREENSHOTS to a folder to keep a picture of each view."""
+"""The page in a real browser. EARMARK_SCREENSHOTS names a folder for pictures of each view."""
 
 import os
 import re

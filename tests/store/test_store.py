@@ -53,7 +53,7 @@ def test_a_removed_speaker_leaves_no_bytes_behind(engine, gallery):
         )
     )
     traces = [b"Carlo Secret", b"carlo-1", pcm[40_000:40_032], pcm[-20_032:-20_000], vector[64:96]]
-    traces += [background[400:432]] if background else []
+    traces += [background[-2000:-1968]] if background else []
     assert all(trace in gallery.path.read_bytes() for trace in traces)
     gallery.remove("Carlo Secret")
     assert not any(trace in gallery.path.read_bytes() for trace in traces)
@@ -106,7 +106,9 @@ def test_a_read_only_gallery_identifies(stale, gallery, monkeypatch):
     # Permissions do not bind root, so the file is opened as SQLite does when they forbid writing.
     connect = sqlite3.connect
     monkeypatch.setattr(
-        sqlite3, "connect", lambda uri, *a, **k: connect(uri.replace("mode=rw", "mode=ro"), *a, **k)
+        sqlite3,
+        "connect",
+        lambda address, *a, **k: connect(address.replace("mode=rw", "mode=ro"), *a, **k),
     )
     before = gallery.path.read_bytes()
     assert gallery.identify(clip("june-3")).speaker == "june"

@@ -18,7 +18,10 @@ TIMELINE = Timeline(
 RTTM = (
     "SPEAKER call 1 0.5 3.5 <NA> <NA> ada <NA> <NA>\nSPEAKER call 1 3 3 <NA> <NA> bob <NA> <NA>\n"
 )
-SRT = "1\n00:00:01,000 --> 00:00:04,500\nHello --> you.\nAgain.\n\n2\n00:00:04,500 --> 00:00:06,000\nHi.\n"
+SRT = (
+    "1\n00:00:01,000 --> 00:00:04,500\nHello --> you.\nAgain.\n\n2\n"
+    "00:00:04,500 --> 00:00:06,000\nHi.\n"
+)
 
 
 def test_each_format_keeps_names_as_text():

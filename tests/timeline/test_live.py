@@ -23,8 +23,13 @@ def conversation():
 def test_speakers_start_change_and_stop(shared_gallery, conversation):
     events = events_of(shared_gallery, conversation)
     assert [(e.kind, e.speaker) for e in events] == [
-        ("start", "june"), ("change", "carlo"), ("change", "guest-1"), ("stop", "guest-1"), ("start", "carlo"), ("stop", "carlo"),
-    ]  # fmt: skip
+        ("start", "june"),
+        ("change", "carlo"),
+        ("change", "guest-1"),
+        ("stop", "guest-1"),
+        ("start", "carlo"),
+        ("stop", "carlo"),
+    ]
     assert [e.time for e in events] == pytest.approx([1, 6, 11, 16, 18, 21], abs=0.7)
     assert all(0 <= e.heard_seconds - e.time < 2 for e in events)
 

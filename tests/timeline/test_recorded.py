@@ -30,7 +30,7 @@ def share_right(timeline, truth, labels):
     )
 
 
-@pytest.mark.parametrize("engine", ["builtin", "classic"])
+@pytest.mark.parametrize("engine", ["builtin", "classic", "lda-vq"])
 def test_changes_with_no_pause_are_found_and_named(engine, gallery):
     gallery.use_engine(engine)
     sound, truth = meeting(*TURNS)

@@ -2,6 +2,7 @@ import shutil
 from itertools import islice
 
 import numpy as np
+import onnx
 import pytest
 from support import clip, samples, small_network
 
@@ -24,8 +25,12 @@ from earmark.training.network import SpeakerNetwork  # noqa: E402
 def test_the_shipped_network_loads_back_into_pytorch():
     network, feats = SpeakerNetwork().eval(), network_input("builtin", samples("june-3"))
     load_weights(network, ASSETS / "network.onnx")
+    (whitening,) = (
+        t for t in onnx.load(ASSETS / "network.onnx").graph.initializer if "whitening" in t.name
+    )
     np.testing.assert_allclose(
-        network(torch.from_numpy(feats)[None])[0].detach(),
+        network(torch.from_numpy(feats)[None])[0].detach().numpy()
+        @ onnx.numpy_helper.to_array(whitening).T,
         builtin_network().network(feats),
         atol=2e-3,
     )

@@ -59,7 +59,7 @@ def _seekable_file(recording: Recording, stack: ExitStack) -> BinaryIO:
 def opened(
     recording: Recording, live: bool = False
 ) -> Iterator[tuple[InputContainer, av.AudioStream]]:
-    """The first audio track. A `live` pipe is read as it arrives, and so cannot be checked first."""
+    """The first audio track. A `live` pipe is read as it arrives, so it is not checked first."""
     with ExitStack() as stack:
         file, is_big_endian_wav = cast(BinaryIO, recording), False
         if not live:
@@ -81,7 +81,8 @@ def opened(
         except av.FFmpegError as error:
             hint = " For raw samples, give --rate." * live
             raise AudioError(
-                f"this is not audio that FFmpeg can read, or it is damaged ({error.strerror}).{hint}"
+                "this is not audio that FFmpeg can read, "
+                f"or it is damaged ({error.strerror}).{hint}"
             ) from error
         stack.enter_context(container)
         if not container.streams.audio:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import av
 import numpy as np
@@ -127,7 +127,8 @@ def _native_blocks(
 
 def _samples(frame: av.AudioFrame, channels: int) -> np.ndarray:
     """[frames, channels]. PyAV's own `to_ndarray` is slower, and lacks 64-bit integers."""
-    kind, planes = _SAMPLE_TYPES[frame.format.name.removesuffix("p")], frame.planes
+    kind = _SAMPLE_TYPES[frame.format.name.removesuffix("p")]
+    planes = cast(list[bytes], frame.planes)
     if frame.format.is_planar and channels > 1:
         return np.stack([np.frombuffer(p, kind, frame.samples) for p in planes[:channels]], axis=1)
     return np.frombuffer(planes[0], kind, frame.samples * channels).reshape(-1, channels)

@@ -22,7 +22,7 @@ class Resampler:
     def feed(self, samples: Floats) -> Floats:
         if self._resampler is None or not len(samples):
             return samples
-        frame = av.AudioFrame.from_ndarray(as_float32(samples)[None], "flt", "mono")  # type: ignore[arg-type]
+        frame = av.AudioFrame.from_ndarray(as_float32(samples)[None], "flt", "mono")
         frame.sample_rate = self._from_rate
         self._fed += len(samples)
         return self._convert(frame)

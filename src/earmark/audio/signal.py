@@ -34,7 +34,7 @@ def full_scale(samples: np.ndarray) -> Floats:
     if samples.dtype.kind not in "iu":
         raise AudioError(f"samples must be real numbers, not {samples.dtype}.")
     half_range = 2.0 ** (8 * samples.dtype.itemsize - 1)
-    scaled = np.multiply(samples, 1 / half_range, dtype=np.float32, order="C")
+    scaled: Floats = np.multiply(samples, 1 / half_range, dtype=np.float32, order="C")
     return scaled - 1 if samples.dtype.kind == "u" else scaled
 
 

@@ -1,5 +1,6 @@
 """The command line: parse, call, render. Each command imports only what it uses."""
 
+import gc
 import io
 import os
 import sys
@@ -10,6 +11,7 @@ from earmark.cli import analysis, demo, manage, recognise, recordings, research,
 from earmark.cli.output import complain
 from earmark.errors import EarmarkError
 
+_INTERRUPTED = 130
 _EXTRAS = {
     "server": ("fastapi", "uvicorn", "starlette", "python_multipart"),
     "plots": ("matplotlib",),
@@ -31,7 +33,7 @@ class _Commands(click.Group):
             raise
         except (KeyboardInterrupt, click.Abort):
             complain("Interrupted.")
-            ctx.exit(130)
+            ctx.exit(_INTERRUPTED)
         except EarmarkError as error:
             complain(str(error))
         except OSError as error:
@@ -41,11 +43,12 @@ class _Commands(click.Group):
             extras = [e for e, modules in _EXTRAS.items() if missing.partition(".")[0] in modules]
             if extras:
                 complain(
-                    f"This needs the {extras[0]} extra: pip install '.[{extras[0]}]' in Earmark's folder."
+                    f"This needs the {extras[0]} extra: pip install '.[{extras[0]}]' in Earmark's "
+                    "folder."
                 )
             else:
-                sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
-        ctx.exit(2)
+                sys.excepthook(*sys.exc_info())
+        raise click.exceptions.Exit(2)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -64,4 +67,12 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    earmark(prog_name="earmark")
+    try:
+        earmark(prog_name="earmark")
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED:  # Do not wait for threads that are deep in a long file.
+            sys.stdout.flush()
+            os._exit(_INTERRUPTED)
+        raise
+    finally:
+        gc.freeze()  # Spares the interpreter a last search for garbage among the libraries.

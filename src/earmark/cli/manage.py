@@ -22,8 +22,10 @@ def _report(outcomes: Sequence[Enrolment], as_json: bool) -> None:
             complain(error)
         for clip in outcome.odd_clips:
             note(
-                f"{clip.source} does not sound like {outcome.speaker}'s other clips. If it is somebody "
-                f"else, run: earmark speakers remove {shlex.quote(outcome.speaker)} --clip {clip.id}"
+                f"{clip.source} does not sound like {outcome.speaker}'s other clips. "
+                "If it is somebody "
+                f"else, run: earmark speakers remove {shlex.quote(outcome.speaker)} --clip "
+                f"{clip.id}"
             )
         if as_json:
             print_json(outcome)
@@ -65,7 +67,10 @@ def _expanded(files: Sequence[str]) -> list[str]:
 )
 @click.option(
     "--label",
-    help="Use the turns of this guest, as `earmark timeline` labels them, or of this label in --rttm.",
+    help=(
+        "Use the turns of this guest, as `earmark timeline` labels them, "
+        "or of this label in --rttm."
+    ),
 )
 @click.option("--rttm", type=options.PATH, help="Take the turns of --label from this file.")
 @click.option(

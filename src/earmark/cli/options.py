@@ -1,7 +1,8 @@
 """Options that several commands share."""
 
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,11 +27,10 @@ class _Rate(click.ParamType):  # type: ignore[type-arg, unused-ignore]
         self, value: object, param: click.Parameter | None, ctx: click.Context | None
     ) -> float:
         text = str(value).strip()
-        rate = float(click.FLOAT.convert(text.removesuffix("%"), param, ctx))
-        rate /= 100 if text.endswith("%") else 1
-        if not 0 < rate < 1:
-            self.fail(f"{text} is not a share between 0 and 1, such as 0.01 or 1%.", param, ctx)
-        return rate
+        with suppress(ValueError):
+            if 0 < (rate := float(text.removesuffix("%")) / (100 if "%" in text else 1)) < 1:
+                return rate
+        raise click.BadParameter(f"{text} is not a share between 0 and 1, such as 0.01 or 1%.")
 
 
 gallery = click.option(
@@ -61,7 +61,7 @@ def source(file: str, channel: int | None = None) -> "Source":
     """A file argument, where - is standard input."""
     from earmark.audio.source import Excerpt
 
-    recording = click.get_binary_stream("stdin") if file == "-" else file
+    recording = sys.stdin.buffer if file == "-" else file
     return recording if channel is None else Excerpt(recording, channel=channel)
 
 

@@ -56,8 +56,10 @@ def identify(
         lambda audio, progress: gallery.identify_many(
             audio, top=top, false_accept=false_accept, closed_set=closed_set, progress=progress
         ),
-        files, channel, as_json,
-    )  # fmt: skip
+        files,
+        channel,
+        as_json,
+    )
 
 
 @click.command()
@@ -78,9 +80,13 @@ def verify(
     """Check that NAME speaks in each file. Exit status 1 means no."""
     gallery = options.open_gallery(gallery_path)
     decisions = _answer(
-        lambda audio, progress: gallery.verify_many(name, audio, false_accept=false_accept, progress=progress),
-        files, channel, as_json,
-    )  # fmt: skip
+        lambda audio, progress: gallery.verify_many(
+            name, audio, false_accept=false_accept, progress=progress
+        ),
+        files,
+        channel,
+        as_json,
+    )
     sys.exit(decisions != {"match"})
 
 

@@ -125,7 +125,7 @@ def listen(
     gallery.roster()  # Ready before any sound is taken.
     chunks: Iterator[np.ndarray]
     if source or (device is None and not sys.stdin.isatty()):
-        rate, chunks = feeds.from_pipe(click.get_binary_stream("stdin"), rate)
+        rate, chunks = feeds.from_pipe(sys.stdin.buffer, rate)
     else:
         rate, chunks = feeds.from_microphone(device)
         note("Listening. Press Ctrl-C to stop.")

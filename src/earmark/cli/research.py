@@ -26,7 +26,8 @@ def _read(path: Path) -> "Corpus":
     corpus = read_corpus(path)
     others = f"; {count(corpus.passed_over, 'other file')} passed over" * bool(corpus.passed_over)
     note(
-        f"Read {count(len(corpus.utterances), 'utterance')} of {count(len(corpus.speakers), 'speaker')} ({corpus.kind}){others}."
+        f"Read {count(len(corpus.utterances), 'utterance')} of "
+        f"{count(len(corpus.speakers), 'speaker')} ({corpus.kind}){others}."
     )
     return corpus
 
@@ -211,7 +212,8 @@ def calibrate(corpus_path: Path, gallery_path: Path | None) -> None:
     with progress_bar("Calibrating") as progress:
         gallery.calibrate(voices, progress)
     note(
-        f"Calibrated {gallery.engine} on {count(len(voices), 'speaker')}. Candidates now carry log-likelihood ratios."
+        f"Calibrated {gallery.engine} on {count(len(voices), 'speaker')}. "
+        "Candidates now carry log-likelihood ratios."
     )
 
 

@@ -9,7 +9,7 @@ import json
 import math
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -69,9 +69,10 @@ class Calibration:
 
     @classmethod
     def from_json(cls, text: str) -> "Calibration":
-        return cls(
-            **{k: np.array(v) if isinstance(v, list) else v for k, v in json.loads(text).items()}
-        )
+        fields: dict[str, Any] = {
+            k: np.array(v) if isinstance(v, list) else v for k, v in json.loads(text).items()
+        }
+        return cls(**fields)
 
 
 def _at(table: Floats, scores: Scores, seconds: float) -> Floats:

@@ -1,30 +1,31 @@
-"""Using the rest of the gallery as a cohort (test normalisation). The ranking never changes."""
+"""Using the rest of the gallery as a cohort (test normalisation). The ranking never changes.
+
+People who share a microphone, a room or a manner of speaking all score high against each other,
+strangers included. A clip's rivals, which are all its scores but the best, show by how much.
+"""
+
+import math
 
 import numpy as np
 
 from earmark.arrays import Floats
+from earmark.decision.calibration import Origin
 
-#: A calibration's word counts for as much as this many rivals' scores.
-_PRIOR_RIVALS = 6
-#: A mean of rivals up to this standard score is ordinary.
-_ORDINARY = 0.3
+#: By origin: the rivals' mean to expect before any is seen, and how many rivals that counts for.
+#: Held-out speakers were each recorded on their own, so a gallery is assumed to be more alike.
+_PRIORS: dict[Origin, tuple[float, int]] = {"held-out": (0.9, 2), "user": (0, 4), "rough": (0, 6)}
 #: Leaving out the best score narrows the others' variance by about this factor.
 _TRIMMED_VARIANCE = 1.2
 _MOST_RIVALS = 1000
 
 
-def against_rivals(scores: Floats, rough: bool = False) -> Floats:
-    """Correct a clip's standard scores by those of all but its best speaker.
-
-    Rivals score high when a whole gallery shares a room, a microphone or a language that the
-    engine was not calibrated on, and that would let strangers in. So scores are lowered then.
-    A `rough` calibration is corrected both ways, and in its spread too.
-    """
+def against_rivals(scores: Floats, origin: Origin = "held-out") -> Floats:
+    """Standard scores are only ever lowered, unless the calibration is a rough one."""
     rivals = np.sort(scores[:: 1 + len(scores) // _MOST_RIVALS])[:-1]
-    if len(rivals) < 2:
-        return scores
-    trust, mean = len(rivals) / (len(rivals) + _PRIOR_RIVALS), float(rivals.mean())
-    if not rough:
-        return scores - trust * max(0.0, mean - _ORDINARY)
-    variance = trust * _TRIMMED_VARIANCE * float(rivals.var(ddof=1)) + 1 - trust
-    return (scores - trust * mean) / variance**0.5
+    expected, weight = _PRIORS[origin]
+    shift = (float(rivals.sum()) + weight * expected) / (len(rivals) + weight)
+    if origin != "rough":
+        return scores - max(0.0, shift)
+    scatter = _TRIMMED_VARIANCE * len(rivals) * float(rivals.var()) if len(rivals) else 0.0
+    spread = math.sqrt((scatter + weight) / (max(len(rivals) - 1, 0) + weight))
+    return (scores - shift) / spread

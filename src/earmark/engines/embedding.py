@@ -70,7 +70,7 @@ class EmbeddingEngine(Engine):
             np.ascontiguousarray(voiceprints[:, s[0] : s[0] + n])
             for s, n in zip(starts, sizes[:: len(self.embedders)], strict=True)
         ]
-        everybody, calls_only = np.arange(len(voiceprints)), ~firsts[0].any(axis=1)
+        everybody, calls_only = np.arange(len(voiceprints)), np.asarray(~firsts[0].any(axis=1))
         by_band = np.flatnonzero(~calls_only), np.flatnonzero(calls_only)
 
         def fused(speech: Speech, band: bool, rows: Ints) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 
 from earmark.assets import ASSETS
 from earmark.engines.base import fingerprint_of
-from earmark.engines.embedding import EmbeddingEngine
+from earmark.engines.embedding import Embedder, EmbeddingEngine
 from earmark.engines.network import NetworkEmbedder
 from earmark.engines.supervector import SupervectorEmbedder
 from earmark.kernels.onnx import Network
@@ -25,18 +25,21 @@ class BuiltinEngine(EmbeddingEngine):
     """The network and the GMM, which err on different clips."""
 
     def weights(self, speech: Speech, narrowband: bool) -> Sequence[float]:
-        return 1.0, 3.0
+        return 1.0, 2.5
+
+
+def _supervectors(background: bytes) -> SupervectorEmbedder:
+    return SupervectorEmbedder.from_arrays(np.load(io.BytesIO(background)))
 
 
 def classic_engine(background: bytes) -> EmbeddingEngine:
-    embedder = SupervectorEmbedder.from_arrays(np.load(io.BytesIO(background)))
-    return EmbeddingEngine(fingerprint_of(background), [embedder])
+    return EmbeddingEngine(fingerprint_of(background), [_supervectors(background)])
 
 
 def builtin_engine(network: bytes, background: bytes, thresholds: str) -> BuiltinEngine:
     fitted = json.loads(thresholds)
     embedder = NetworkEmbedder("builtin", Network(network), np.array(fitted["centres"], np.float32))
-    embedders = [embedder, *classic_engine(background).embedders]
+    embedders: list[Embedder] = [embedder, _supervectors(background).without_traits()]
     engine = BuiltinEngine(fingerprint_of(thresholds.encode()), embedders)
     engine.default_calibration = json.dumps(fitted["calibration"])
     return engine
@@ -59,7 +62,7 @@ def builtin_network() -> NetworkEmbedder:
 
 
 def trained_engine(path: Path) -> BuiltinEngine | None:
-    """A network from `earmark train`, fused like the shipped one, if its thresholds lie beside it."""
+    """A network from `earmark train`, fused like the shipped one if its thresholds are there."""
     if not (path.is_file() and (thresholds := path.with_name(THRESHOLDS)).is_file()):
         return None
     network, background = path.read_bytes(), own_or_shipped(path.parent, BACKGROUND)

@@ -4,7 +4,7 @@ A clip's vector is how far it pulls each component's mean (Campbell, Sturim and 
 less the directions in which rooms and microphones pull.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -44,6 +44,8 @@ class Background:
     #: The mean supervector, and orthonormal [directions, size] to remove.
     centre: Floats
     nuisance: Floats
+    #: More such directions: broad traits that many voices share.
+    traits: Floats
 
     @cached_property
     def _universal(self) -> Mixture:
@@ -78,11 +80,19 @@ class SupervectorEmbedder:
     def to_arrays(self) -> Arrays:
         return {
             f"{field.name}{band}": getattr(background, field.name).astype(
-                "f2" if field.name == "nuisance" else "f4"
+                "f2" if field.name in ("nuisance", "traits") else "f4"
             )
             for band, background in enumerate(self.bands)
             for field in fields(Background)
         }
+
+    def without_traits(self) -> "SupervectorEmbedder":
+        """For use beside a network, which hears those better. Strangers then score lower."""
+        bands = (
+            replace(b, nuisance=np.vstack([b.nuisance, b.traits]), traits=b.traits[:0])
+            for b in self.bands
+        )
+        return SupervectorEmbedder(tuple(bands))
 
     def size(self, narrowband: bool) -> int:
         return len(self.bands[narrowband].centre)

@@ -32,7 +32,7 @@ def _percent(share: float) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """One engine in one condition. Trial i sets `enrolled[pairs[i, 0]]` against `tests[pairs[i, 1]]`."""
+    """One engine in one condition. Each row of `pairs` is a trial: places in the two lists."""
 
     engine: str
     condition: str
@@ -186,7 +186,8 @@ def evaluate_trials(
     def read(name: str) -> Speech:
         if (speech := speech_of(listed.audio[name], _LISTED_SECONDS)).seconds < MIN_SPEECH_SECONDS:
             raise InputError(
-                f"{name} has under {MIN_SPEECH_SECONDS} s of speech; take its trials out of the list."
+                f"{name} has under {MIN_SPEECH_SECONDS} s of speech; "
+                "take its trials out of the list."
             )
         return speech
 

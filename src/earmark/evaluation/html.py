@@ -12,7 +12,8 @@ from earmark.text.files import csv_text
 from earmark.text.names import printable
 
 _STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
+body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430 }
+body { max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
 h1 { font-size: 1.7rem } h2 { font-size: 1.2rem; margin-top: 2.2rem } p { max-width: 48rem }
 div { overflow-x: auto } img { max-width: 100% }
 table { border-collapse: collapse; font-size: .92rem; font-variant-numeric: tabular-nums }
@@ -43,13 +44,17 @@ def table(headings: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
             f"<{tag}{k}>{_text(c)}</{tag}>" for k, c in zip(kinds, cells, strict=True)
         )
 
-    return f"<div><table>{line('th', headings)}{''.join(line('td', row) for row in rows)}</table></div>"
+    return (
+        f"<div><table>{line('th', headings)}{''.join(line('td', row) for row in rows)}</table>"
+        "</div>"
+    )
 
 
 def picture(figure: Figure, description: str) -> str:
     png = io.BytesIO()
     figure.savefig(png, format="png")
-    return f'<img alt="{_text(description)}" src="data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}">'
+    encoded = base64.b64encode(png.getvalue()).decode()
+    return f'<img alt="{_text(description)}" src="data:image/png;base64,{encoded}">'
 
 
 def write_report(
@@ -60,6 +65,9 @@ def write_report(
     (folder / "results.csv").write_text(
         csv_text([rows[0], *(row.values() for row in rows)]), "utf-8"
     )
-    head = '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+    head = (
+        '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" '
+        'content="width=device-width">'
+    )
     page = f"{head}<title>{_text(title)}</title><style>{_STYLE}</style><h1>{_text(title)}</h1>"
     (folder / "report.html").write_text("\n".join([page, *parts, "</html>"]), "utf-8")

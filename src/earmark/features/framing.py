@@ -57,13 +57,13 @@ class Framing:
         return max(0, (samples - self.length) // self.hop + 1)
 
     def analyse(
-        self, samples: Floats, width: int, fill: Callable[[Floats, Floats], None]
+        self, samples: Floats, width: int, fill: Callable[..., None], settings: tuple[object, ...]
     ) -> Floats:
-        """Have `fill(samples, rows)` write [frames, width], a stretch at a time on all cores."""
+        """Have the kernel `fill(samples, rows, *settings)` write [frames, width], on all cores."""
         samples = as_float32(samples)
         rows = np.empty((self.count(len(samples)), width), np.float32)
         parallel_map(
-            lambda part: fill(samples[part.start * self.hop :], rows[part]),
+            lambda part: fill(samples[part.start * self.hop :], rows[part], *settings),
             slices(len(rows), _FRAMES_PER_TASK),
         )
         return rows

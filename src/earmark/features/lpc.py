@@ -23,7 +23,7 @@ def lpc(samples: Floats, framing: Framing, order: int = 10, expansion_hz: float 
         raise InputError(f"The LPC order is {order}; use 1 to {MAX_ORDER}, under a frame's length.")
     damping = np.exp(-np.pi * expansion_hz * np.arange(1, order + 1) / framing.sample_rate)
     settings = (*framing.kernel_arguments, as_float32(damping))
-    return framing.analyse(samples, order, lambda stretch, rows: _lpc(stretch, *settings, rows))
+    return framing.analyse(samples, order, _lpc, settings)
 
 
 def lpc_cepstra(predictors: Floats) -> Floats:
@@ -54,12 +54,12 @@ def _levinson(lags: Floats, predictor: Floats) -> None:
 @kernel
 def _lpc(
     samples: Floats,
+    rows: Floats,
     hop: int,
     taper: Floats,
     preemphasis: float,
     remove_dc: bool,
     damping: Floats,
-    rows: Floats,
 ) -> None:
     order = len(damping)
     staged, tile = staging_area(len(taper), hop), scratch(len(taper))

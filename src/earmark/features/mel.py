@@ -25,8 +25,7 @@ def hz_to_mel(hz: Floats) -> Floats:
 def davis_mermelstein_edges(high_hz: float) -> Floats:
     """100 Hz steps to 1 kHz, then five an octave: 19 filters below 4 kHz, 24 below 8 kHz."""
     edges = np.concatenate([np.arange(0, 1000, 100), 1000 * 2 ** (np.arange(25) / 5)])
-    below: Floats = edges[edges <= high_hz + 1e-6]
-    return below
+    return np.asarray(edges[edges <= high_hz + 1e-6], float)
 
 
 @cache
@@ -98,18 +97,16 @@ class Filterbank:
         return self._analyse(samples, cosine_basis(bands)[first : first + count])
 
     def _analyse(self, samples: Floats, basis: Floats) -> Floats:
-        frames = self.framing.kernel_arguments
-        tables = (*fft_tables(self.fft_size), self.weights, self._spans, basis)
-        return self.framing.analyse(
-            samples,
-            len(basis) or len(self.weights),
-            lambda stretch, rows: _filterbank(stretch, *frames, *tables, rows),
-        )
+        twiddles, order = fft_tables(self.fft_size)
+        tables = (twiddles, order, self.weights, self._spans, basis)
+        settings = (*self.framing.kernel_arguments, *tables)
+        return self.framing.analyse(samples, len(basis) or len(self.weights), _filterbank, settings)
 
 
 @kernel
 def _filterbank(
     samples: Floats,
+    rows: Floats,
     hop: int,
     taper: Floats,
     preemphasis: float,
@@ -119,7 +116,6 @@ def _filterbank(
     weights: Floats,
     spans: Ints,
     basis: Floats,
-    rows: Floats,
 ) -> None:
     staged, tile = staging_area(len(taper), hop), scratch(len(twiddles))
     power, energies = scratch(weights.shape[1]), scratch(len(weights))

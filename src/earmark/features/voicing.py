@@ -24,7 +24,7 @@ def voiced_frames(samples: Floats, framing: Framing) -> Mask:
     window = np.correlate(framing.taper, framing.taper, "full")[framing.length - 1 :]
     # Pre-emphasis would weaken the low harmonics that carry the pitch.
     settings = (framing.hop, framing.taper, shortest, as_float32(window[0] / window[: longest + 1]))
-    peaks = framing.analyse(samples, 2, lambda stretch, rows: _peaks(stretch, *settings, rows))
+    peaks = framing.analyse(samples, 2, _peaks, settings)
     energy, peak = peaks.T
     loud = np.percentile(energy, 95) if len(energy) else 0.0
     voiced: Mask = (peak > _PERIODICITY * energy) & (energy > _QUIETEST * loud)
@@ -33,7 +33,7 @@ def voiced_frames(samples: Floats, framing: Framing) -> Mask:
 
 @kernel
 def _peaks(
-    samples: Floats, hop: int, taper: Floats, shortest: int, gains: Floats, rows: Floats
+    samples: Floats, rows: Floats, hop: int, taper: Floats, shortest: int, gains: Floats
 ) -> None:
     staged, tile, found = staging_area(len(taper), hop), scratch(len(taper)), scratch(2)
     for first in range(0, len(rows), LANES):

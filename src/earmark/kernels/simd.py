@@ -62,7 +62,7 @@ class _LanesType(types.Type):
 
 
 @register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, front_type: Any) -> None:
         super().__init__(manager, front_type, _FLOATS)
 
@@ -179,7 +179,7 @@ def _store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
     return (types.none(matrix, row, column, _VECTOR), generate) if _is_matrix(matrix) else None
 
 
-#: load(matrix, row, column) reads matrix[row, column : column + LANES] of float32 or int8, unchecked.
+#: load(matrix, row, column) reads 16 float32 or int8 values from there on, unchecked.
 load: Any = intrinsic(_load)
 #: store(matrix, row, column, vector) writes there.
 store: Any = intrinsic(_store)

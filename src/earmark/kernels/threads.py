@@ -37,8 +37,10 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, _WORKER)
 
 
-def stream_map(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
-    """`map` on all cores, reading only a few items ahead. Nested calls run in their caller."""
+def stream_map(
+    work: Callable[[_Item], _Result], items: Iterable[_Item], ahead: int = 2
+) -> Iterator[_Result]:
+    """`map` on all cores, reading `ahead` items a core. Nested calls run in their caller."""
     threads = thread_count()
     items = iter(items)
     head = list(islice(items, 2))
@@ -50,7 +52,7 @@ def stream_map(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iter
     try:
         for item in chain(head, items):
             pending.append(pool.submit(work, item))
-            if len(pending) > 2 * threads:
+            if len(pending) > ahead * threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -75,7 +75,8 @@ class Tiled:
     def _check(self, table: Floats) -> None:
         if table.shape[-1] != 2 * self.tiles.shape[1] + 1:
             raise InputError(
-                f"The frames have {self.tiles.shape[1]} dimensions and the model {table.shape[-1] // 2}."
+                f"The frames have {self.tiles.shape[1]} dimensions and the model "
+                f"{table.shape[-1] // 2}."
             )
 
     def component_scores(self, table: Floats) -> Floats:

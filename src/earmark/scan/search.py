@@ -12,8 +12,8 @@ from earmark.gallery import Gallery
 from earmark.kernels.threads import stream_map
 from earmark.results import DEFAULT_FALSE_ACCEPT, Turn
 
-#: Tasks kept in flight for each thread of a cluster, so that one long file idles nobody.
-_TASKS_PER_THREAD = 8
+#: Tasks kept in flight for each thread, so that one long file idles nobody.
+_TASKS_PER_THREAD = 32
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,11 @@ def search(
     """A finding for each file, in order. A cluster's workers must see the same paths."""
     gallery.require_speakers()
     work = partial(_search_file, gallery.path, false_accept)
-    return _on_cluster(work, files, scheduler) if scheduler else stream_map(work, files)
+    return (
+        _on_cluster(work, files, scheduler)
+        if scheduler
+        else stream_map(work, files, _TASKS_PER_THREAD)
+    )
 
 
 def _on_cluster(

@@ -75,7 +75,7 @@ def api_router(gallery: Gallery, limits: Limits) -> APIRouter:
         return short if sum(upload.size or 0 for upload in uploads) <= _SHORT_BYTES else long
 
     def clip(upload: UploadFile, channel: int | None, ranges: list[str] | None = None) -> Audio:
-        """A whole clip in memory. With `ranges` it may be cut from a recording as long as a timeline's."""
+        """A whole clip in memory. With `ranges` it may be cut from a far longer recording."""
         source = _source(upload, channel, ranges)
         name = source_name(source)
         reach = at_most(limits.timeline_seconds if ranges else limits.clip_seconds, name)
@@ -105,9 +105,15 @@ def api_router(gallery: Gallery, limits: Limits) -> APIRouter:
         channel: Channel = None,
     ) -> Enrolment:
         """Add clips to a speaker, new or not. If any is unusable, none is added."""
-        return await long.run(
-            lambda: gallery.enroll(name, *(clip(each, channel, ranges) for each in file))
-        )
+
+        def job() -> Enrolment:
+            clips: list[Audio] = []
+            for each in file:
+                clips.append(clip(each, channel, ranges))
+                at_most(limits.clip_seconds, "This enrolment")(sum(c.seconds for c in clips), None)
+            return gallery.enroll(name, *clips)
+
+        return await long.run(job)
 
     @router.patch("/speakers/{name:path}", status_code=204)
     async def rename(name: str, new_name: Annotated[str, Body(embed=True)]) -> None:

@@ -72,7 +72,10 @@ class Records:
         return speaker
 
     def speakers(self, only: str | None = None) -> list[Speaker]:
-        query = "SELECT name, clips.id, source, samples FROM speakers JOIN clips ON speakers.id = speaker"
+        query = (
+            "SELECT name, clips.id, source, samples FROM speakers JOIN clips ON speakers.id = "
+            "speaker"
+        )
         rows = (
             self._execute(f"{query} ORDER BY name, clips.id")
             if only is None

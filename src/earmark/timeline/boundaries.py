@@ -16,10 +16,10 @@ from earmark.timeline.track import Stretch
 _CELL_FRAMES = 5
 _CELLS_AT_ONCE = 6000
 _COMPONENTS, _RELEVANCE, _FITTED_FRAMES = 32, 16.0, 12000
-_WINDOW_WEIGHT, _GMM_WEIGHT = 10.0, 0.5
+_WINDOW_WEIGHT, _GMM_WEIGHT = 10.0, 1.0
 #: No cell's likelihood counts against a voice by more than this, a frame.
 _GMM_LIMIT = 4.0
-_CHANGE_COST, _CHANGE_COST_AT_PAUSE = 10.0, 4.0
+_CHANGE_COST, _CHANGE_COST_AT_PAUSE = 8.0, 4.0
 
 
 def label_frames(stretch: Stretch, voices: Floats) -> Ints:
@@ -67,7 +67,7 @@ def _search(stretch: Stretch, part: slice, voices: Floats, models: list[Mixture]
 
 
 def _window_evidence(stretch: Stretch, part: slice, cells: int, voices: Floats) -> Floats:
-    """[cells, voices]: the mean likeness of the windows over each cell, their middles counting most."""
+    """[cells, voices]: the likeness of the windows over each cell, middles counting most."""
     first = np.searchsorted(stretch.windows[:, 1], part.start, "right")
     inside = slice(first, np.searchsorted(stretch.windows[:, 0], part.stop))
     spans = np.clip(
@@ -80,7 +80,7 @@ def _window_evidence(stretch: Stretch, part: slice, cells: int, voices: Floats) 
         taper = np.hanning(end - start + 2)[1:-1, None]
         totals[start:end] += taper * likeness
         weights[start:end] += taper
-    return totals / weights
+    return as_float32(totals / weights)
 
 
 @kernel

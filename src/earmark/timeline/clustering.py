@@ -10,11 +10,11 @@ from earmark.arrays import Floats, Ints, as_float32, unit_length
 from earmark.kernels.threads import slices
 
 #: Groups are one voice if their windows are at least this share as alike as neighbours are.
-SAME_VOICE = 0.55
+SAME_VOICE = 0.74
 #: The likeness of neighbours that is assumed until some have been heard.
 USUAL_LIKENESS = 0.5
 #: Groups whose mean vectors agree this well are one voice, however scattered their windows.
-_SAME_DIRECTION = 0.7
+_SAME_DIRECTION = 0.72
 _FEWEST_WINDOWS = 3
 _WINDOWS_AT_ONCE = 400
 

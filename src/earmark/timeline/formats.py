@@ -32,14 +32,16 @@ def _text(timeline: Timeline) -> str:
 
 def _srt(timeline: Timeline) -> str:
     return "".join(
-        f"{number}\n{clock(turn.start, ',')} --> {clock(turn.end, ',')}\n{srt_name(turn.speaker)}\n\n"
+        f"{number}\n{clock(turn.start, ',')} --> {clock(turn.end, ',')}\n"
+        f"{srt_name(turn.speaker)}\n\n"
         for number, turn in enumerate(timeline.turns, 1)
     )
 
 
 def _vtt(timeline: Timeline) -> str:
     return "WEBVTT\n\n" + "".join(
-        f"{clock(turn.start)} --> {clock(turn.end)}\n<v {vtt_name(turn.speaker)}>{vtt_name(turn.speaker)}\n\n"
+        f"{clock(turn.start)} --> {clock(turn.end)}\n"
+        f"<v {vtt_name(turn.speaker)}>{vtt_name(turn.speaker)}\n\n"
         for turn in timeline.turns
     )
 

@@ -11,10 +11,10 @@ from earmark.audio.signal import SPEECH_RATE, Audio, check_layout
 from earmark.decision.calibration import check_rate
 from earmark.errors import InputError
 from earmark.results import Event
-from earmark.roster import Roster
+from earmark.roster import Question, Roster
 from earmark.speech.clips import Speech
 from earmark.speech.detector import HOP, detect
-from earmark.timeline.clustering import SAME_VOICE, USUAL_LIKENESS
+from earmark.timeline.clustering import USUAL_LIKENESS
 from earmark.timeline.naming import guest_labels, name_of, separating_network
 
 _STEP_FRAMES = 12
@@ -30,6 +30,12 @@ _KEPT_STEPS = 64
 #: So each is tried several times, and the false-accept rate is shared among the tries.
 _TRIES = 3
 _MOST_VOICES = 64
+#: A window's likeness to a voice, as a share of the likeness of neighbouring windows.
+_ANOTHER_VOICE, _SAME_VOICE = 0.5, 0.8
+#: Between those two, a named voice goes on while a window gets this standard score for the name.
+_STILL_THEM = 1.0
+#: Before this, a guest who matches somebody is more likely that person, heard too briefly.
+_SETTLED_WINDOWS = 8
 
 
 @dataclass(eq=False)
@@ -124,13 +130,9 @@ class Stream:
     def _follow(self) -> _Voice | None:
         """Whose the latest window is; None while that is in doubt."""
         steps = [samples for _, samples in self._window]
-        vector = self._network.voice_vector(Speech(np.concatenate(steps)))
-        if len(self._vectors) == _WINDOW_STEPS:
-            self._likenesses.append(float(vector @ self._vectors[0]))
-        self._vectors.append(vector)
-        likeness = [float(vector @ voice.total) / voice.windows for voice in self._voices]
-        if likeness and max(likeness) >= SAME_VOICE * np.percentile(self._likenesses, 65):
-            voice = self._voices[int(np.argmax(likeness))]
+        speech = Speech(np.concatenate(steps))
+        vector = self._embed(speech)
+        if voice := self._known_voice(speech, vector):
             if voice is not self._current and self._current and self._doubts == 0:
                 self._doubts = 1  # One odd window is not a change of speaker.
                 return None
@@ -149,6 +151,30 @@ class Stream:
             self._voices.remove(min(self._voices, key=lambda voice: voice.windows))
         self._voices.append(_Voice(vector, speech=steps))
         return self._voices[-1]
+
+    def _embed(self, speech: Speech) -> Floats:
+        vector = self._network.voice_vector(speech)
+        if len(self._vectors) == _WINDOW_STEPS:
+            self._likenesses.append(float(vector @ self._vectors[0]))
+        self._vectors.append(vector)
+        return vector
+
+    def _known_voice(self, speech: Speech, vector: Floats) -> _Voice | None:
+        """The voice that a window fits. Where that is a near thing, the gallery has its say."""
+        if not self._voices:
+            return None
+        likeness = [float(vector @ voice.total) / voice.windows for voice in self._voices]
+        voice, share = (
+            self._voices[int(np.argmax(likeness))],
+            max(likeness) / np.percentile(self._likenesses, 65),
+        )
+        if not (_ANOTHER_VOICE <= share < _SAME_VOICE and self._roster.names):
+            return voice if share >= (_ANOTHER_VOICE + _SAME_VOICE) / 2 else None
+        heard = self._roster.decide([speech], Question(1, self._false_accept))
+        if voice.name is None:
+            return voice if heard.speaker is None or voice.windows < _SETTLED_WINDOWS else None
+        best = heard.candidates[0]
+        return voice if best.speaker == voice.name and best.score >= _STILL_THEM else None
 
     def _try_naming(self, voice: _Voice) -> None:
         if len(voice.speech) >= min(1.5 * voice.tried_steps, voice.tried_steps + 16):

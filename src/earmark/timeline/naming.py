@@ -11,7 +11,7 @@ from earmark.speech.clips import Speech
 
 
 def separating_network(roster: Roster) -> NetworkEmbedder:
-    """The gallery's network, or else the builtin one: a second of speech is too little for a GMM."""
+    """The gallery's network, or else the builtin one: a GMM needs longer windows."""
     engine = roster.recogniser.engine
     if isinstance(engine, EmbeddingEngine) and isinstance(engine.embedders[0], NetworkEmbedder):
         return engine.embedders[0]

@@ -34,7 +34,7 @@ def _are_separate(blocks: list[list[Floats]]) -> bool:
 
 
 def _without_crosstalk(sides: tuple[Activity, ...]) -> list[Activity]:
-    """The detector ignores level, so it would also hear each party's faint echo on the other side."""
+    """The detector ignores level, so it also hears each party's echo on the other side."""
     if not len(sides[0].speaking):
         return list(sides)
     powers = [window_sums(np.exp(side.energies).sum(axis=1), 10) for side in sides]

@@ -50,7 +50,7 @@ class Augmenter:
         self._colours = [channels.random_colour(hz, colour_db, rng) for _ in variants]
         self._bands = [
             channels.band_pass(
-                hz, rng.uniform(100, 400), rng.uniform(3100, 3900), rng.integers(2, 6)
+                hz, rng.uniform(100, 400), rng.uniform(3100, 3900), int(rng.integers(2, 6))
             )
             * channels.random_colour(hz, 2.5, rng)
             for _ in variants
@@ -58,7 +58,7 @@ class Augmenter:
         # Cheap microphones and codecs cut the deep bass and the top octave at will.
         self._edges = [
             channels.band_pass(
-                hz, rng.uniform(10, 130), rng.uniform(5500, 12000), rng.integers(1, 7)
+                hz, rng.uniform(10, 130), rng.uniform(5500, 12000), int(rng.integers(1, 7))
             )
             for _ in variants
         ]
@@ -79,7 +79,7 @@ class Augmenter:
 
     def _room(self, measured: Sequence[Floats], rng: np.random.Generator) -> np.ndarray:
         if measured:
-            response = measured[rng.integers(len(measured))]
+            response = measured[int(rng.integers(len(measured)))]
             response = response[np.abs(response).argmax() :][:12000]
             # A quicker decay makes smaller rooms of the few that were measured.
             response = response * np.exp(
@@ -97,7 +97,10 @@ class Augmenter:
         spectra = np.empty((len(recordings), bins), np.complex64)
         for index, speed in enumerate(SPEEDS):
             if len(rows := np.flatnonzero(speeds == index)):
-                crops = [excerpt(recordings[row], round(self.length * speed), rng) for row in rows]
+                crops = [
+                    excerpt(recordings[row], round(self.length * speed), rng)
+                    for row in rows.tolist()
+                ]
                 played = fft.rfft(np.array(crops))[:, :bins]
                 # Slowing empties the top of the band; mirror it in, or that gives the speed away.
                 spectra[rows] = np.pad(played, ((0, 0), (0, bins - played.shape[1])), "reflect")
@@ -109,7 +112,7 @@ class Augmenter:
         """Waveforms [batch, length] at the level of loud 16-bit speech."""
 
         def pick(options: Sequence[np.ndarray]) -> np.ndarray:
-            return options[rng.integers(len(options))]
+            return options[int(rng.integers(len(options)))]
 
         def down(low_db: float, high_db: float) -> float:
             return 10 ** (-rng.uniform(low_db, high_db) / 20)

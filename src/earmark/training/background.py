@@ -1,6 +1,5 @@
 """Fitting the background of the `classic` engine: LDA, the UBM and the nuisance directions."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +15,7 @@ from earmark.training.material import Material
 
 #: Wideband, then narrowband.
 _COMPONENTS = (256, 128)
-_NUISANCE_DIRECTIONS = 30
+_NUISANCE_DIRECTIONS, _TRAIT_DIRECTIONS = 30, 34
 _CROPS, _CROP_SAMPLES = 2000, 3 * SPEECH_RATE
 
 
@@ -48,24 +47,18 @@ def fit_background(material: Material, narrowband: bool) -> Background:
         Lda.fit(clips).matrix.T if narrowband else np.diag(1 / pooled.std(axis=0))
     )
     ubm = Mixture.fit(pooled @ projection, _COMPONENTS[narrowband], rounds=20)
-    size = ubm.means.size
-    bare = Background(
-        projection, ubm.weights, ubm.means, ubm.variances, np.zeros(size), np.zeros((0, size))
-    )
-    return _with_nuisance(bare, heard(speakers), heard(speakers))
-
-
-def _with_nuisance(
-    bare: Background, firsts: Sequence[Floats], seconds: Sequence[Floats]
-) -> Background:
-    """From two clips of each voice through different channels: how the two most often differ."""
-    shifts = np.array([parallel_map(bare.shifts, clips) for clips in (firsts, seconds)])
+    size, none = ubm.means.size, np.zeros((0, ubm.means.size))
+    bare = Background(projection, ubm.weights, ubm.means, ubm.variances, np.zeros(size), none, none)
+    # Two clips of each voice, through different channels.
+    shifts = np.array([parallel_map(bare.shifts, heard(speakers)) for _ in range(2)])
     centre = shifts.mean(axis=(0, 1))
-    differences = np.subtract(*unit_length(shifts - centre))
-    # The Gram matrix is far smaller than the covariance, and gives the same directions.
-    _, vectors = np.linalg.eigh(differences @ differences.T)
-    return replace(
-        bare,
-        centre=centre,
-        nuisance=unit_length(vectors[:, -_NUISANCE_DIRECTIONS:].T @ differences),
-    )
+    pairs = unit_length(shifts - centre)
+    nuisance = _main_directions(pairs[0] - pairs[1], _NUISANCE_DIRECTIONS)
+    voice_parts = pairs.sum(axis=0)
+    traits = _main_directions(voice_parts - voice_parts @ nuisance.T @ nuisance, _TRAIT_DIRECTIONS)
+    return replace(bare, centre=centre, nuisance=nuisance, traits=traits)
+
+
+def _main_directions(vectors: Floats, count: int) -> Floats:
+    """The Gram matrix is far smaller than the covariance, and gives the same directions."""
+    return unit_length(np.linalg.eigh(vectors @ vectors.T)[1][:, -count:].T @ vectors)

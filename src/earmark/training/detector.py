@@ -65,7 +65,7 @@ def _other_sound(noises: Sequence[Floats], rng: np.random.Generator) -> Floats:
     if rng.random() < 0.08:
         return rng.standard_normal(_LENGTH, np.float32)
     speed = rng.uniform(0.6, 1.4)  # Makes many dogs of each dog.
-    sound = excerpt(noises[rng.integers(len(noises))], round(_LENGTH * speed) + 1, rng)
+    sound = excerpt(noises[int(rng.integers(len(noises)))], round(_LENGTH * speed) + 1, rng)
     return as_float32(np.interp(np.arange(_LENGTH) * speed, np.arange(len(sound)), sound))
 
 
@@ -110,7 +110,7 @@ def train_detector(
         targets = torch.from_numpy(as_float32(np.array(speaking)[:, :length]))
         loss = nn.functional.binary_cross_entropy_with_logits(network(feats[:, :length]), targets)
         optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         optimiser.step()
         schedule.step()
         yield float(loss.detach())

@@ -26,10 +26,11 @@ def export_onnx(network: torch.nn.Module, bands: int, output: str, path: Path) -
 
 
 def load_weights(network: torch.nn.Module, path: Path) -> None:
-    """Fill `network` from a file that `export_onnx` wrote."""
+    """Fill `network` from an exported speaker network, less its whitening."""
     stored = {
-        t.name: torch.tensor(onnx.numpy_helper.to_array(t))
+        t.name.removeprefix("network."): torch.tensor(onnx.numpy_helper.to_array(t))
         for t in onnx.load(path).graph.initializer
+        if t.name.startswith("network.")
     }
     counters = {
         name: value for name, value in network.state_dict().items() if "num_batches" in name

@@ -13,8 +13,11 @@ from earmark.audio.signal import SPEECH_RATE
 from earmark.audio.source import Source
 from earmark.errors import InputError
 from earmark.evaluation.corpora import Corpus
+from earmark.features.kaldi import PCM_SCALE
 from earmark.kernels.threads import parallel_map, stream_map
 from earmark.results import Progress, reported
+from earmark.speech.clips import Speech
+from earmark.training.augment import excerpt
 from earmark.training.recipe import is_held_out
 
 #: Of each speaker. At this length, 5,000 speakers take 48 GB.
@@ -61,9 +64,20 @@ class Material:
 
     @property
     def focused_shares(self) -> Floats:
-        """For the small models, which must spend themselves on the favoured voices. They sum to 1."""
+        """For the small models, which must spend themselves on the favoured voices."""
         shares = self.shares * self.favoured**2
         return shares / float(shares.sum())
+
+    def typical_clips(self, count: int) -> list[Speech]:
+        """Clips of 3 s, as they were recorded."""
+        rng = np.random.default_rng(0)
+        chosen = rng.choice(
+            len(self.voices), min(count, 20 * len(self.voices)), p=self.focused_shares
+        )
+        return [
+            Speech(excerpt(self.voices[index], 3 * SPEECH_RATE, rng) / PCM_SCALE)
+            for index in chosen
+        ]
 
 
 def _loud_parts(source: Source) -> Ints:
@@ -74,7 +88,7 @@ def _loud_parts(source: Source) -> Ints:
         return np.zeros(0, np.int16)
     powers = blocks.var(axis=1)
     near_loud = np.convolve(powers > 1e-4 * np.percentile(powers, 95), np.ones(21))[10:-10] > 0
-    return (blocks[near_loud].ravel() * (30000 / np.abs(blocks).max())).astype(np.int16)
+    return np.asarray(blocks[near_loud].ravel() * (30000 / np.abs(blocks).max()), np.int16)
 
 
 def read_material(

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 BANDS = 80
-EMBEDDING_SIZE = 192
+EMBEDDING_SIZE, GATE_WIDTH = 192, 48
 #: Log energies more than this far below the clip's level are cut off (about 61 dB).
 _DYNAMIC_RANGE = 14.0
 
@@ -59,7 +59,9 @@ class SpeakerNetwork(nn.Module):
         self.collapse = TimeDelay(2 * planes * BANDS // 8, width)
         self.context = nn.ModuleList(TimeDelay(width, width, reach) for reach in (1, 2, 3))
         self.gates = nn.ModuleList(
-            nn.Sequential(nn.Linear(width, 48), nn.ReLU(), nn.Linear(48, width), nn.Sigmoid())
+            nn.Sequential(
+                nn.Linear(width, GATE_WIDTH), nn.ReLU(), nn.Linear(GATE_WIDTH, width), nn.Sigmoid()
+            )
             for _ in self.context
         )
         self.expand = TimeDelay(width, pooled)

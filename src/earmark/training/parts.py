@@ -26,6 +26,7 @@ from earmark.training.export import export_onnx, load_weights
 from earmark.training.material import Material
 from earmark.training.network import BANDS, EMBEDDING_SIZE, SpeakerNetwork
 from earmark.training.trainer import Trainer
+from earmark.training.whitening import whitened
 
 #: With fewer, a network is left to calibrate itself like any other.
 _FEWEST_HELD_OUT = 20
@@ -44,7 +45,9 @@ def make_network(
     trainer = Trainer(material.voices, material.shares, network, out / "checkpoint.pt")
     losses = trainer.run(stages, material.noises, material.rooms)
     deque(reported(losses, progress, sum(stage.steps for stage in stages), trainer.step), 0)
-    export_onnx(trainer.result, BANDS, "embs", out / shipped.NETWORK)
+    export_onnx(
+        whitened(trainer.result, material.typical_clips(1000)), BANDS, "embs", out / shipped.NETWORK
+    )
     if len(material.held_out) >= _FEWEST_HELD_OUT:
         make_thresholds(material, out, progress)
     return (out / shipped.NETWORK).absolute()
@@ -77,10 +80,7 @@ def make_thresholds(material: Material, out: Path, progress: Progress) -> Path:
     uncentred = NetworkEmbedder(
         "builtin", Network(models[0]), np.zeros((2, EMBEDDING_SIZE), np.float32)
     )
-    chosen = np.random.default_rng(0).choice(len(material.voices), 600, p=material.focused_shares)
-    centres = uncentred.mean_embeddings(
-        [Speech(full_scale(material.voices[index])) for index in chosen]
-    )
+    centres = uncentred.mean_embeddings(material.typical_clips(600))
     fitted = {
         "models": fingerprint_of(*models),
         "centres": centres.astype(float).round(5).tolist(),

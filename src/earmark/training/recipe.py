@@ -28,12 +28,13 @@ _VARIED = Stage(
     0, (0, 0), (0.2, 0.2), colour_db=2.5, clean_share=0.45, pitch_share=0.5, ripple_db=3.5
 )
 #: Gentle channels until the network has found the voice, then harsher; longer crops to finish.
-FROM_SCRATCH = (
+FROM_SCRATCH: tuple[Stage, ...] = (
     Stage(100, (0, 0.004), (0, 0)),
     Stage(500, (0.004, 0.004), (0, 0.067)),
     Stage(1000, (0.004, 0.004), (0.067, 0.2), colour_db=3, pitch_share=0.5),
     replace(_VARIED, steps=3400, learning_rate=(0.004, 0.003)),
-    replace(_VARIED, steps=3400, learning_rate=(0.003, 0.0008)),
+    replace(_VARIED, steps=2600, learning_rate=(0.003, 0.0005)),
+    replace(_VARIED, steps=400, learning_rate=(0.0005, 0), crop_seconds=2.0, batch=96),
 )
 #: The new speakers' centres start at random, so the rate starts low.
 FINE_TUNING = (

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from earmark.features.kaldi import POVEY_BANK
 from earmark.kernels.threads import stream_map
 from earmark.training.augment import SPEEDS, Augmenter
 from earmark.training.muon import Muon
-from earmark.training.network import MarginClassifier, SpeakerNetwork
+from earmark.training.network import GATE_WIDTH, MarginClassifier, SpeakerNetwork
 from earmark.training.recipe import Stage
 from earmark.training.sessions import vary_sessions
 
@@ -38,9 +39,14 @@ class Trainer:
         self._average = AveragedModel(
             network, multi_avg_fn=get_ema_multi_avg_fn(0.99), use_buffers=True
         )
-        hidden = {n: w for n, w in network.named_parameters() if w.ndim in (2, 4) and len(w) != 48}
+        hidden = {
+            n: w for n, w in network.named_parameters() if w.ndim in (2, 4) and len(w) != GATE_WIDTH
+        }
         others = [w for name, w in network.named_parameters() if name not in hidden]
-        groups = [{"params": others}, {"params": [self._classifier.centres], "weight_decay": 0.02}]
+        groups: list[dict[str, Any]] = [
+            {"params": others},
+            {"params": [self._classifier.centres], "weight_decay": 0.02},
+        ]
         self._optimisers: list[torch.optim.Optimizer] = [
             Muon(hidden.values(), lr=0, weight_decay=0.1),
             torch.optim.AdamW(groups, lr=0, weight_decay=0, fused=True),

@@ -61,7 +61,7 @@ Step = LdaStep | GaussianStep
 class Arrangement:
     features: FrontEnd
     transforms: tuple[Step, ...] = ()
-    model: SpeakerModel = SpeakerModel()  # noqa: RUF009  # It is frozen.
+    model: SpeakerModel = SpeakerModel()
 
     def __post_init__(self) -> None:
         if len(self.transforms) > MAX_TRANSFORMS:

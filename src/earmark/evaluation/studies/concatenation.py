@@ -26,8 +26,14 @@ SIZES = (2, 4, 8, 16, 32, 64)
 MODELS: tuple[Literal["gmm", "vq"], ...] = ("gmm", "vq")
 PAIRS = ("MFC+LSP", "MFC+LPCep")
 FEATURE_SETS = (
-    "MFC", "LSP", "LPCep", *PAIRS, "Lda(MFC)", *(f"Lda({p})" for p in PAIRS), *(f"Lda10({p})" for p in PAIRS),
-)  # fmt: skip
+    "MFC",
+    "LSP",
+    "LPCep",
+    *PAIRS,
+    "Lda(MFC)",
+    *(f"Lda({p})" for p in PAIRS),
+    *(f"Lda10({p})" for p in PAIRS),
+)
 _COLUMNS = {"MFC": range(18), "LSP": range(18, 28), "LPCep": range(28, 38)}
 _TRAINING_SECONDS, _TEST_SECONDS = 16, (1, 2, 3) * 5
 #: Each speaker's training speech, and their tests.
@@ -75,7 +81,8 @@ def _timit_men(corpus: Corpus, speakers: int) -> list[str]:
         ]
         if len(men) < (needed := (speakers + 8 - region) // 8):
             raise InputError(
-                f"The study needs {needed} men from dialect region {region}, and there are {len(men)}."
+                f"The study needs {needed} men from dialect region {region}, "
+                f"and there are {len(men)}."
             )
         names += men[:needed]
     return names
@@ -196,5 +203,6 @@ def run_study(
     line = "NTIMIT" if telephone else "simulated, with another handset for every sentence"
     return (
         cells,
-        f"{describe_speakers(corpus, list(clean))}; {split}; {cells[0].tests} tests. The telephone side is {line}.",
+        f"{describe_speakers(corpus, list(clean))}; {split}; {cells[0].tests} tests. "
+        f"The telephone side is {line}.",
     )

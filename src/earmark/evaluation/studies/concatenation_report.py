@@ -38,17 +38,69 @@ def claims(cells: Sequence[Cell]) -> list[Claim]:
     small, large, near = (2, 4), (32, 64), _SIGNIFICANT
     kept = sorted({c.j_kept for c in cells if c.features.startswith("Lda10") and c.j_kept})
     return [
-        claim("Clean: LDA lifts small models (sizes 2 and 4)", rate("clean", "Lda({})", small), rate("clean", "{}", small), near),
-        claim("Clean: large models (32 and 64) gain little from LDA", rate("clean", "Lda({})", large), rate("clean", "{}", large), -near, near),
-        claim("Clean: with LDA, pairs beat MFC alone in small models", rate("clean", "Lda({})", small), rate("clean", "Lda(MFC)", small), 0),
-        claim("Clean: in large models Lda(MFC) beats Lda of a pair", rate("clean", "Lda(MFC)", large), rate("clean", "Lda({})", large), 0),
-        claim("Clean: cutting 28 dimensions to 10 costs nothing", rate("clean", "Lda10({})"), rate("clean", "Lda({})"), -near),
-        claim("Telephone: concatenation alone is no real gain on MFC", rate("telephone", "{}"), rate("telephone", "MFC"), -100, near),
-        claim("Telephone: full-rank LDA lifts VQ", rate("telephone", "Lda({})", models=["vq"]), rate("telephone", "{}", models=["vq"]), near),
-        claim("Telephone: full-rank LDA lifts GMMs", rate("telephone", "Lda({})", models=["gmm"]), rate("telephone", "{}", models=["gmm"]), near),
-        claim("Telephone: cutting to 10 dimensions does poorly", rate("telephone", "Lda10({})"), rate("telephone", "Lda({})"), -100, -near),
-        Claim("Ten eigenvalues hold 85 to 90% of J", 85 <= round(kept[0]) <= round(kept[-1]) <= 90, f"{kept[0]}% to {kept[-1]}%"),
-    ]  # fmt: skip
+        claim(
+            "Clean: LDA lifts small models (sizes 2 and 4)",
+            rate("clean", "Lda({})", small),
+            rate("clean", "{}", small),
+            near,
+        ),
+        claim(
+            "Clean: large models (32 and 64) gain little from LDA",
+            rate("clean", "Lda({})", large),
+            rate("clean", "{}", large),
+            -near,
+            near,
+        ),
+        claim(
+            "Clean: with LDA, pairs beat MFC alone in small models",
+            rate("clean", "Lda({})", small),
+            rate("clean", "Lda(MFC)", small),
+            0,
+        ),
+        claim(
+            "Clean: in large models Lda(MFC) beats Lda of a pair",
+            rate("clean", "Lda(MFC)", large),
+            rate("clean", "Lda({})", large),
+            0,
+        ),
+        claim(
+            "Clean: cutting 28 dimensions to 10 costs nothing",
+            rate("clean", "Lda10({})"),
+            rate("clean", "Lda({})"),
+            -near,
+        ),
+        claim(
+            "Telephone: concatenation alone is no real gain on MFC",
+            rate("telephone", "{}"),
+            rate("telephone", "MFC"),
+            -100,
+            near,
+        ),
+        claim(
+            "Telephone: full-rank LDA lifts VQ",
+            rate("telephone", "Lda({})", models=["vq"]),
+            rate("telephone", "{}", models=["vq"]),
+            near,
+        ),
+        claim(
+            "Telephone: full-rank LDA lifts GMMs",
+            rate("telephone", "Lda({})", models=["gmm"]),
+            rate("telephone", "{}", models=["gmm"]),
+            near,
+        ),
+        claim(
+            "Telephone: cutting to 10 dimensions does poorly",
+            rate("telephone", "Lda10({})"),
+            rate("telephone", "Lda({})"),
+            -100,
+            -near,
+        ),
+        Claim(
+            "Ten eigenvalues hold 85 to 90% of J",
+            85 <= round(kept[0]) <= round(kept[-1]) <= 90,
+            f"{kept[0]}% to {kept[-1]}%",
+        ),
+    ]
 
 
 def plot_grid(cells: Sequence[Cell]) -> Figure:
@@ -95,7 +147,8 @@ def write_study(folder: Path, cells: Sequence[Cell], method: str) -> None:
         html.picture(plot_grid(cells), "Identification rate against model parameters"),
         html.heading("Claims"),
         html.paragraph(
-            f"Rates are means over both pairs, both models and all sizes, unless stated. As in the paper, a difference under {_SIGNIFICANT} points is not significant."
+            "Rates are means over both pairs, both models and all sizes, unless stated. "
+            f"As in the paper, a difference under {_SIGNIFICANT} points is not significant."
         ),
         claims_table(claims(cells)),
         html.heading("Share of J kept (%)"),

@@ -156,7 +156,10 @@ def run_study(
     short = " Speakers with under 30 s left to train on use what they have." * (
         corpus.kind == TIMIT
     )
-    method = f"{describe_speakers(corpus, list(material))}. Tests are cut from {tested} s of each speaker that follow the training speech.{short}"
+    method = (
+        f"{describe_speakers(corpus, list(material))}. "
+        f"Tests are cut from {tested} s of each speaker that follow the training speech.{short}"
+    )
     return [
         replace(cell, identified=rates[system][cell.test_seconds]) for system, cell in plan
     ], method

@@ -49,13 +49,37 @@ def claims(cells: Sequence[Cell]) -> list[Claim]:
         key=lambda c: c.identified,
     )
     return [
-        Claim("With 20 s to train, 32 components and 3 s tests, all are identified", rate() >= 99, f"{rate()}%"),
-        Claim("The Gaussian features improve on the MFCC they are made from", reading.identified > rate(name=PLAIN), f"{reading.identified}% for the best reading, against {rate(name=PLAIN)}%"),
-        Claim("The best order is 20 to 24", 20 <= best <= 24, f"{best}, at {sweep[SWEEPS[0], best].identified}%"),
-        Claim("Gains level off at 32 components", rate(size=64) - rate() < (rate() - rate(size=4)) / 3, f"{rate(size=4)}%, {rate()}% and {rate(size=64)}% at 4, 32 and 64"),
-        Claim("Tests gain much from 1 s to 3 s, and less from 3 s to 5 s", rate() - rate(length=1) > rate(length=5) - rate() >= 0, f"{rate(length=1)}%, {rate()}% and {rate(length=5)}%"),
-        Claim("Longer training is better", rate(10) < rate() < rate(30), f"{rate(10)}%, {rate()}% and {rate(30)}% at 10, 20 and 30 s"),
-    ]  # fmt: skip
+        Claim(
+            "With 20 s to train, 32 components and 3 s tests, all are identified",
+            rate() >= 99,
+            f"{rate()}%",
+        ),
+        Claim(
+            "The Gaussian features improve on the MFCC they are made from",
+            reading.identified > rate(name=PLAIN),
+            f"{reading.identified}% for the best reading, against {rate(name=PLAIN)}%",
+        ),
+        Claim(
+            "The best order is 20 to 24",
+            20 <= best <= 24,
+            f"{best}, at {sweep[SWEEPS[0], best].identified}%",
+        ),
+        Claim(
+            "Gains level off at 32 components",
+            rate(size=64) - rate() < (rate() - rate(size=4)) / 3,
+            f"{rate(size=4)}%, {rate()}% and {rate(size=64)}% at 4, 32 and 64",
+        ),
+        Claim(
+            "Tests gain much from 1 s to 3 s, and less from 3 s to 5 s",
+            rate() - rate(length=1) > rate(length=5) - rate() >= 0,
+            f"{rate(length=1)}%, {rate()}% and {rate(length=5)}%",
+        ),
+        Claim(
+            "Longer training is better",
+            rate(10) < rate() < rate(30),
+            f"{rate(10)}%, {rate()}% and {rate(30)}% at 10, 20 and 30 s",
+        ),
+    ]
 
 
 def plot_orders(cells: Sequence[Cell]) -> Figure:
@@ -129,7 +153,8 @@ def write_study(folder: Path, cells: Sequence[Cell], method: str) -> None:
         )
     parts = [
         html.paragraph(
-            f"Rao, Prasad and Rao's experiment, on {method} Figures are percent identified; the paper's are on TIMIT."
+            f"Rao, Prasad and Rao's experiment, on {method} Figures are percent identified; "
+            "the paper's are on TIMIT."
         ),
         html.heading("Claims"),
         claims_table(claims(cells)),
