@@ -54,8 +54,11 @@ def attempt(
             Path(folder, f"{original.name}-journal"),
         )
         if not (child := os.fork()):
-            change(Gallery(path))
-            os._exit(0)
+            try:
+                signal.alarm(60)
+                change(Gallery(path))
+            finally:
+                os._exit(0)
         while from_first_write and not journal.exists():
             if os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT):
                 break

@@ -19,7 +19,7 @@ CUT_OFF = "the file is cut off or damaged{}; copy or export it again."
 _OPTIONS = {
     # With no protocol allowed, a playlist or concat list cannot open other files or addresses.
     "protocol_whitelist": "none",
-    "max_size": "262144",  # Few, large WAV packets: each costs a trip through Python.
+    "max_size": "32768",  # Few, large WAV packets: each costs a trip through Python.
 }
 _LIVE_OPTIONS = {"protocol_whitelist": "none", "probesize": "4096", "max_size": "4096"}
 
@@ -56,42 +56,41 @@ def _seekable_file(recording: Recording, stack: ExitStack) -> BinaryIO:
 
 
 @contextmanager
-def opened(
-    recording: Recording, live: bool = False
-) -> Iterator[tuple[InputContainer, av.AudioStream]]:
-    """The first audio track. A `live` pipe is read as it arrives, so it is not checked first."""
+def checked_file(recording: Recording) -> Iterator[tuple[BinaryIO, int]]:
+    """A seekable file at its start, and its size, unless it is empty or visibly cut off."""
     with ExitStack() as stack:
-        file, is_big_endian_wav = cast(BinaryIO, recording), False
-        if not live:
-            file = _seekable_file(recording, stack)
-            if not file.seek(0, os.SEEK_END):
-                raise AudioError("the file is empty.")
-            if is_cut_off(file):
-                raise AudioError(CUT_OFF.format(": it ends before its header says it does"))
-            is_big_endian_wav = file.read(4) == b"RIFX"
-            file.seek(0)
-        try:
-            container = av.open(
-                file,
-                "r",
-                container_options=_LIVE_OPTIONS if live else _OPTIONS,
-                metadata_errors="ignore",
-                buffer_size=4096 if live else 1 << 17,
-            )
-        except av.FFmpegError as error:
-            hint = " For raw samples, give --rate." * live
-            raise AudioError(
-                "this is not audio that FFmpeg can read, "
-                f"or it is damaged ({error.strerror}).{hint}"
-            ) from error
-        stack.enter_context(container)
-        if not container.streams.audio:
-            raise AudioError("the file has no audio track.")
-        stream = container.streams.audio[0]
-        # FFmpeg reads big-endian WAV as little-endian, which turns it into noise.
-        if stream.codec_context is None or (
-            is_big_endian_wav and stream.codec_context.name.endswith("le")
-        ):
-            raise AudioError("FFmpeg has no decoder for this encoding; convert it to 16-bit PCM.")
-        stream.codec_context.options = {"err_detect": "crccheck+explode"}
-        yield container, stream
+        file = _seekable_file(recording, stack)
+        if not (size := file.seek(0, os.SEEK_END)):
+            raise AudioError("the file is empty.")
+        if is_cut_off(file):
+            raise AudioError(CUT_OFF.format(": it ends before its header says it does"))
+        yield file, size
+
+
+def open_container(file: BinaryIO, live: bool = False) -> InputContainer:
+    """A `live` pipe is read as it arrives."""
+    try:
+        return av.open(
+            file,
+            "r",
+            container_options=_LIVE_OPTIONS if live else _OPTIONS,
+            metadata_errors="ignore",
+            buffer_size=4096 if live else 1 << 17,
+        )
+    except av.FFmpegError as error:
+        hint = " For raw samples, give --rate." * live
+        raise AudioError(
+            f"this is not audio that FFmpeg can read, or it is damaged ({error.strerror}).{hint}"
+        ) from error
+
+
+def audio_track(container: InputContainer, is_big_endian_wav: bool = False) -> av.AudioStream:
+    if not container.streams.audio:
+        raise AudioError("the file has no audio track.")
+    stream = container.streams.audio[0]
+    codec = stream.codec_context
+    # FFmpeg reads big-endian WAV as little-endian, which turns it into noise.
+    if codec is None or (is_big_endian_wav and codec.name.endswith("le")):
+        raise AudioError("FFmpeg has no decoder for this encoding; convert it to 16-bit PCM.")
+    codec.options = {"err_detect": "crccheck+explode"}
+    return stream

@@ -9,8 +9,15 @@ import numpy as np
 from av.container import InputContainer
 
 from earmark.arrays import Floats
-from earmark.audio.container import CUT_OFF, naming_errors, opened
+from earmark.audio.container import (
+    CUT_OFF,
+    audio_track,
+    checked_file,
+    naming_errors,
+    open_container,
+)
 from earmark.audio.mixing import to_mono
+from earmark.audio.plain_wav import open_plain_wav, plain_blocks
 from earmark.audio.resample import Resampler
 from earmark.audio.signal import SPEECH_RATE, Audio, check_layout, full_scale
 from earmark.audio.source import Excerpt, Recording, Source
@@ -108,21 +115,51 @@ def _native_blocks(
         for part in slices(len(recording.samples), _BLOCK_VALUES):
             yield recording.samples[part], recording.sample_rate
         return
-    with opened(recording, live) as (container, stream):
-        promised = 0.0 if live else _promised_seconds(container, stream)
-        _check_duration(promised)
-        seconds = 0.0
-        frames = container.decode(stream)
-        for (rate, channels), run in groupby(frames, lambda f: (f.rate, f.layout.nb_channels)):
-            check_layout(rate, channels)
-            for samples in _gathered(run, channels, 1 if live else _BLOCK_VALUES):
-                seconds += len(samples) / rate
-                _check_duration(0 if live else seconds)
-                progress(seconds, _expected_seconds(container))
-                yield samples, rate
-        # Encoders' lead-in and padding account for up to about 0.2 s.
-        if seconds < promised - 0.25 or (promised and not seconds):
-            raise AudioError(CUT_OFF.format(f": it holds {seconds:.1f} of {promised:.1f} s"))
+    if live:
+        with open_container(cast(BinaryIO, recording), live) as container:
+            yield from _decoded(container, audio_track(container), 1)
+        return
+    with checked_file(recording) as (file, size):
+        if reader := open_plain_wav(file, size):
+            check_layout(rate := reader.getframerate(), reader.getnchannels())
+            blocks = ((block, rate) for block in plain_blocks(reader, _BLOCK_VALUES))
+            yield from _measured(blocks, reader.getnframes() / rate, None, progress)
+            return
+        is_big_endian_wav = file.read(4) == b"RIFX"
+        file.seek(0)
+        with open_container(file) as container:
+            stream = audio_track(container, is_big_endian_wav)
+            promised, guessed = (
+                _promised_seconds(container, stream),
+                (container.duration or 0) / av.time_base,
+            )
+            yield from _measured(
+                _decoded(container, stream, _BLOCK_VALUES), promised, guessed or None, progress
+            )
+
+
+def _decoded(
+    container: InputContainer, stream: av.AudioStream, block_values: int
+) -> Iterator[tuple[Floats, int]]:
+    frames = container.decode(stream)
+    for (rate, channels), run in groupby(frames, lambda f: (f.rate, f.layout.nb_channels)):
+        check_layout(rate, channels)
+        yield from ((samples, rate) for samples in _gathered(run, channels, block_values))
+
+
+def _measured(
+    blocks: Iterable[tuple[Floats, int]], promised: float, guessed: float | None, progress: Progress
+) -> Iterator[tuple[Floats, int]]:
+    """Hold the blocks to the limit on duration, and to the seconds that the file `promised`."""
+    _check_duration(promised)
+    seconds = 0.0
+    for samples, rate in blocks:
+        _check_duration(seconds := seconds + len(samples) / rate)
+        progress(seconds, promised or guessed)
+        yield samples, rate
+    # Encoders' lead-in and padding account for up to about 0.2 s.
+    if seconds < promised - 0.25 or (promised and not seconds):
+        raise AudioError(CUT_OFF.format(f": it holds {seconds:.1f} of {promised:.1f} s"))
 
 
 def _samples(frame: av.AudioFrame, channels: int) -> np.ndarray:
@@ -151,10 +188,6 @@ def _gathered(
 def _check_duration(seconds: float) -> None:
     if seconds > MAX_SECONDS:
         raise AudioError(f"it is longer than {MAX_SECONDS // 3600} hours; split it.")
-
-
-def _expected_seconds(container: InputContainer) -> float | None:
-    return container.duration / av.time_base if container.duration else None
 
 
 def _promised_seconds(container: InputContainer, stream: av.AudioStream) -> float:
