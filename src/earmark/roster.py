@@ -84,7 +84,7 @@ class Roster:
         scores = self.plain_scores(speech)
         if (calibration := self.recogniser.calibration) is None:
             return scores
-        return replace(scores, values=against_rivals(scores.values, calibration.origin))
+        return replace(scores, values=against_rivals(scores.values, calibration))
 
     def identify(self, source: Source, question: Question) -> Result:
         return self.decide(speech_pieces(source), question, source_name(source))

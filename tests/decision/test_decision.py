@@ -47,11 +47,12 @@ def test_the_llr_line_matches_scikit_learn():
 
 def test_a_clip_that_suits_everybody_is_marked_down_but_ranks_the_same():
     scores = np.random.default_rng(0).normal(size=40).astype("f")
-    lifted = against_rivals(scores + 3)
+    usual, rough = (Calibration(None, None, origin) for origin in ("held-out", "rough"))
+    lifted = against_rivals(scores + 3, usual)
     assert lifted.max() < scores.max() + 1.5
     assert lifted.argsort().tolist() == scores.argsort().tolist()
-    assert against_rivals(scores - 3).max() == scores.max() - 3
-    assert against_rivals(scores / 2 - 3, "rough").max() > scores.max() - 1.5
+    assert against_rivals(scores - 3, usual).max() == scores.max() - 3
+    assert against_rivals(scores / 2 - 3, rough).max() > scores.max() - 1.5
 
 
 @pytest.mark.parametrize("engine", ["classic", "lda-gmm", "builtin"])
@@ -64,7 +65,10 @@ def test_calibrating_makes_an_engine_open_set_with_llrs(engine, corpus, tmp_path
             gallery.verify("june", clip("june-3"))
     gallery.calibrate(calibration_voices(read_corpus(corpus)))
     gallery.enroll("allison", clip("allison-1"))
-    known, stranger = Gallery(gallery.path).identify_many([clip("june-3"), clip("carlo-3")])
+    # The made-up speakers are much alike, so at 1% the threshold would shut out everybody.
+    known, stranger = Gallery(gallery.path).identify_many(
+        [clip("june-3"), clip("carlo-3")], false_accept=0.2
+    )
     assert (known.speaker, stranger.decision) == ("june", "unknown")
     assert known.candidates[0].llr > 0 > stranger.candidates[0].llr
 
@@ -85,10 +89,10 @@ def test_real_strangers_are_rarely_named_in_small_or_large_galleries():
         for row, s in enumerate(subjects.values())
         for test in s.tests
     ]
-    rng = np.random.default_rng(0)
+    rng, calibration = np.random.default_rng(0), everybody.recogniser.calibration
     for size in (1, 5, len(subjects) - 1):
         named = [
-            against_rivals(rng.permutation(np.delete(values, row))[:size]).max()
+            against_rivals(rng.permutation(np.delete(values, row))[:size], calibration).max()
             >= threshold(0.01, size)
             for row, values in scores * 20
         ]

@@ -37,8 +37,8 @@ def test_speech_is_found_where_it_is_at_any_level():
             gain * np.concatenate([silence(2), samples("carlo-3", 0, 3), silence(2)])
         ).speaking
         assert speaking[110:240].mean() > 0.9
-        assert not speaking[:90].any()
-        assert not speaking[262:].any()
+        assert not speaking[:88].any()
+        assert not speaking[264:].any()
 
 
 def test_blocks_of_any_size_give_the_offline_result():

@@ -61,8 +61,8 @@ def test_training_learns_and_a_resumed_run_equals_an_unbroken_one(tmp_path, monk
 def test_a_fine_tuned_network_is_an_engine(run, corpus, tmp_path):
     assert "builtin:" in run("train", corpus, "--out", "mine", "--fine-tune", "--steps", 2).stderr
     gallery = Gallery(tmp_path / "voices.db", "builtin:mine/network.onnx")
-    gallery.enroll("june", clip("june-1"))
-    assert gallery.identify(clip("june-3")).speaker == "june"
+    gallery.enroll_many({name: [clip(f"{name}-1")] for name in ("june", "allison")})
+    assert gallery.identify(clip("june-3"), closed_set=True).speaker == "june"
 
 
 def test_the_other_shipped_models_can_be_remade(run, corpus, tmp_path, monkeypatch):

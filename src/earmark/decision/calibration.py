@@ -44,6 +44,8 @@ class Calibration:
     scale: Floats
     #: Fitted on held-out speakers, on the four reference voices, or on the user's own corpus.
     origin: Origin = "held-out"
+    #: The mean standard score of the strangers it was fitted on.
+    ordinary: float = 0.0
     #: The line from a standard score to a log-likelihood ratio, if fitted on the user's audio.
     llr_slope: Floats | None = None
     llr_offset: Floats | None = None

@@ -116,12 +116,19 @@ def fit_calibration(trials: list[list[Trials]], origin: Origin = "held-out") -> 
     ]
     if not usable:
         raise InputError("There is too little speech to calibrate on; add speakers or recordings.")
-    tables = np.zeros((4, 2, len(SECONDS)))
+    tables, means = np.zeros((4, 2, len(SECONDS))), []
     for band, column in np.ndindex(2, len(SECONDS)):
         _, _, row, place = min((b != band, abs(c - column), b, c) for b, c in usable)
         cell = trials[row][place]
         tables[:2, band, column] = location, scale = _place(cell.strangers, origin)
+        means.append((cell.strangers.mean() - location) / scale)
         if origin == "user":
             standard = ((scores - location) / scale for scores in (cell.targets, cell.strangers))
             tables[2:, band, column] = logistic_line(*standard)
-    return Calibration(tables[0], tables[1], origin, *(tables[2:] if origin == "user" else ()))
+    return Calibration(
+        tables[0],
+        tables[1],
+        origin,
+        float(np.mean(means)),
+        *(tables[2:] if origin == "user" else ()),
+    )

@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 from earmark.arrays import Floats
-from earmark.decision.calibration import Origin
+from earmark.decision.calibration import Calibration, Origin
 
-#: By origin: the rivals' mean to expect before any is seen, and how many rivals that counts for.
+#: By origin: how far above the ordinary to expect rivals, and how many rivals that counts for.
 #: Held-out speakers were each recorded on their own, so a gallery is assumed to be more alike.
 _PRIORS: dict[Origin, tuple[float, int]] = {"held-out": (0.9, 2), "user": (0, 4), "rough": (0, 6)}
 #: Leaving out the best score narrows the others' variance by about this factor.
@@ -19,12 +19,12 @@ _TRIMMED_VARIANCE = 1.2
 _MOST_RIVALS = 1000
 
 
-def against_rivals(scores: Floats, origin: Origin = "held-out") -> Floats:
+def against_rivals(scores: Floats, calibration: Calibration) -> Floats:
     """Standard scores are only ever lowered, unless the calibration is a rough one."""
-    rivals = np.sort(scores[:: 1 + len(scores) // _MOST_RIVALS])[:-1]
-    expected, weight = _PRIORS[origin]
+    rivals = np.sort(scores[:: 1 + len(scores) // _MOST_RIVALS])[:-1] - calibration.ordinary
+    expected, weight = _PRIORS[calibration.origin]
     shift = (float(rivals.sum()) + weight * expected) / (len(rivals) + weight)
-    if origin != "rough":
+    if calibration.origin != "rough":
         return scores - max(0.0, shift)
     scatter = _TRIMMED_VARIANCE * len(rivals) * float(rivals.var()) if len(rivals) else 0.0
     spread = math.sqrt((scatter + weight) / (max(len(rivals) - 1, 0) + weight))

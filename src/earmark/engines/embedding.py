@@ -44,8 +44,8 @@ class EmbeddingEngine(Engine):
     embedders: Sequence[Embedder]
     voiceprint_type = np.int8
 
-    def weights(self, speech: Speech, narrowband: bool) -> Sequence[float]:
-        """What each embedder's cosine counts for in this clip."""
+    def weights(self, narrowband: bool) -> Sequence[float]:
+        """What each embedder's cosine counts for."""
         return (1.0,)
 
     def voiceprint(self, speech: Speech) -> Voiceprints:
@@ -75,7 +75,7 @@ class EmbeddingEngine(Engine):
 
         def fused(speech: Speech, band: bool, rows: Ints) -> Floats:
             weights, vectors = (
-                self.weights(speech, band),
+                self.weights(band),
                 [each.embed(speech, band) for each in self.embedders],
             )
             values = weights[0] * cosines(firsts[band], rows, 0, vectors[0])

@@ -14,7 +14,6 @@ from earmark.engines.embedding import Embedder, EmbeddingEngine
 from earmark.engines.network import NetworkEmbedder
 from earmark.engines.supervector import SupervectorEmbedder
 from earmark.kernels.onnx import Network
-from earmark.speech.clips import Speech
 
 NETWORK, BACKGROUND = "network.onnx", "background.npz"
 #: A network's centres and calibration, and the fingerprint of the models they were fitted to.
@@ -24,8 +23,9 @@ THRESHOLDS = "thresholds.json"
 class BuiltinEngine(EmbeddingEngine):
     """The network and the GMM, which err on different clips."""
 
-    def weights(self, speech: Speech, narrowband: bool) -> Sequence[float]:
-        return 1.0, 2.5
+    def weights(self, narrowband: bool) -> Sequence[float]:
+        """A handset colours all that the GMM hears, so it counts for less by telephone."""
+        return 1.0, 1.25 if narrowband else 2.75
 
 
 def _supervectors(background: bytes) -> SupervectorEmbedder:

@@ -21,7 +21,7 @@ DETECTOR_BANK = Filterbank(Framing(frame_ms=32, hop_ms=20, window="hann", preemp
 HOP = DETECTOR_BANK.framing.hop
 #: Speech goes on while the log odds stay above zero, and counts if they average this somewhere.
 _SURE, _SURE_FRAMES = 2.75, 9
-_HANGOVER_FRAMES = 2
+_HANGOVER_FRAMES = 5
 #: How far a sure stretch vouches for the doubtful frames around it.
 _VOUCHED_FRAMES = 40
 #: Everything that a frame's flag depends on lies within this many frames of it.

@@ -58,7 +58,7 @@ def _search(stretch: Stretch, part: slice, voices: Floats, models: list[Mixture]
         evidence += _GMM_WEIGHT * np.maximum(fits, -_GMM_LIMIT)
     times = stretch.times[part]
     # A pause counts for the cell boundary nearest to it, and the change is then moved onto it.
-    pauses = np.flatnonzero(np.diff(times) > 4) + 1
+    pauses = np.flatnonzero(np.diff(times) > 1) + 1
     nearest = np.minimum(np.round(pauses / _CELL_FRAMES).astype(int), len(starts) - 1)
     costs = np.full(len(starts), _CHANGE_COST, np.float32)
     costs[nearest] = _CHANGE_COST_AT_PAUSE

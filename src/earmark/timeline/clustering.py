@@ -10,7 +10,7 @@ from earmark.arrays import Floats, Ints, as_float32, unit_length
 from earmark.kernels.threads import slices
 
 #: Groups are one voice if their windows are at least this share as alike as neighbours are.
-SAME_VOICE = 0.74
+_SAME_VOICE = 0.76
 #: The likeness of neighbours that is assumed until some have been heard.
 USUAL_LIKENESS = 0.5
 #: Groups whose mean vectors agree this well are one voice, however scattered their windows.
@@ -65,7 +65,7 @@ def _substantial(
 
 def find_voices(vectors: Floats, windows: Ints, speakers: int | None) -> Floats:
     """A unit vector for each voice: `speakers` of them if given and there are windows enough."""
-    least, fewest = SAME_VOICE * _neighbour_likeness(vectors, windows), speakers or 1
+    least, fewest = _SAME_VOICE * _neighbour_likeness(vectors, windows), speakers or 1
     # Some minutes at a time first, which keeps the work linear in the recording's length.
     groups = []
     for part in slices(len(vectors), _WINDOWS_AT_ONCE):

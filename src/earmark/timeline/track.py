@@ -18,7 +18,7 @@ from earmark.speech.detector import HOP, Activity
 WINDOW_FRAMES = 75
 _WINDOW_STEP, _SHORTEST_WINDOW = 40, 25
 #: No window reaches across a pause this long, since the speaker so often changes there.
-_PAUSE_FRAMES = 15
+_PAUSE_FRAMES = 10
 _CEPSTRA = 26
 
 

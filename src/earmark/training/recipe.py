@@ -33,8 +33,9 @@ FROM_SCRATCH: tuple[Stage, ...] = (
     Stage(500, (0.004, 0.004), (0, 0.067)),
     Stage(1000, (0.004, 0.004), (0.067, 0.2), colour_db=3, pitch_share=0.5),
     replace(_VARIED, steps=3400, learning_rate=(0.004, 0.003)),
-    replace(_VARIED, steps=2600, learning_rate=(0.003, 0.0005)),
-    replace(_VARIED, steps=400, learning_rate=(0.0005, 0), crop_seconds=2.0, batch=96),
+    replace(_VARIED, steps=1800, learning_rate=(0.003, 0.00127)),
+    replace(_VARIED, steps=400, learning_rate=(0.00127, 0.0005)),
+    replace(_VARIED, steps=300, learning_rate=(0.0005, 0), crop_seconds=2.0, batch=96),
 )
 #: The new speakers' centres start at random, so the rate starts low.
 FINE_TUNING = (
