@@ -35,7 +35,8 @@ def write_files_named_in_the_docs(corpus):
     shutil.copy(clip("june-3"), "archive")
     shutil.copytree(corpus, "corpus")
     Path("trials.txt").write_text(
-        "1 june-1.0/day1/speech.wav june-1.0/day2/speech.wav\n0 june-1.0 carlo-1.0/day2/speech.wav\n"
+        "1 june-1.0/day1/speech.wav june-1.0/day2/speech.wav\n"
+        "0 june-1.0 carlo-1.0/day2/speech.wav\n"
     )
 
 

@@ -53,10 +53,9 @@ def test_it_ranks_the_right_voice_first(name, roster):
         roster.names[roster.scores(read_speech(clip(f"{voice}-3"))).values.argmax()]
         for voice in VOICES
     ]
-    if name.endswith("own.toml"):  # Scores in different speakers' own spaces hardly compare.
-        assert set(best) <= set(VOICES)
-    else:
-        assert best == list(VOICES)
+    if name.endswith("own.toml"):
+        pytest.skip("scores in each speaker's own space hardly compare; see docs/papers.md")
+    assert best == list(VOICES)
 
 
 def test_it_repeats_itself_at_any_thread_count(name, roster, monkeypatch):

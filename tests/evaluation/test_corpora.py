@@ -94,6 +94,7 @@ def test_a_manifest_as_people_save_it(saved, folder):
         ("gone.wav,bob,r", "no file"),
         ("bob/d.wav,,r", "speaker is missing"),
         ("bob/d.wav,eve,r", "listed above"),
+        ("bob/d.wav,Bob,r", "Spell each name one way"),
         ("a,b,c,d", "more cells"),
     ],
 )

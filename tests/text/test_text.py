@@ -22,6 +22,7 @@ def test_a_written_time_reads_back(milliseconds, mark):
         ("5-7.5", (5, 7.5)),
         ("1:05 \N{EN DASH} 1:30", (65, 90)),
         ("-9", (0, 9)),
+        ("0-1.5E+01", (0, 15)),
         ("1:00:00-", (3600, float("inf"))),
     ],
 )

@@ -4,7 +4,7 @@ import re
 
 from earmark.errors import InputError
 
-_TIME = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,6}):)?(\d{1,9}(?:[.,]\d*)?)")
+_TIME = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,6}):)?(\d{1,9}(?:[.,]\d*)?(?:[eE][+-]?\d{1,2})?)")
 
 
 def parse_time(text: str) -> float:

@@ -54,11 +54,16 @@ def read_manifest(path: Path) -> Corpus:
     """Columns `path` and `speaker`; optionally `recording`, `start`, `end` and `sex`."""
     utterances: dict[Source, Utterance] = {}
     sexes = {}
+    spellings: dict[str, str] = {}
     for where, row in read_table(path, _MANIFEST, ["path", "speaker"]):
         try:
             speaker = clean_name(row["speaker"])
         except InputError as error:
             raise InputError(f"{where}: {error}") from error
+        if (above := spellings.setdefault(speaker.casefold(), speaker)) != speaker:
+            raise InputError(
+                f"{where}: is {speaker!r} the {above!r} above? Spell each name one way."
+            )
         file = _audio_file(row["path"], [path.parent], where)
         source = _part(file, row.get("start", ""), row.get("end", ""), where)
         name = row["path"] + (f"@{row.get('start')}" if isinstance(source, Excerpt) else "")
