@@ -26,13 +26,19 @@ from earmark.kernels.threads import parallel_map
 from earmark.models import Codebook, Mixture
 from earmark.roster import Question, Roster
 from earmark.speech.clips import Speech
+from earmark.speech.clips import read_speech as without_pauses
 
 PEERS = [sys.executable, Path(__file__).with_name("peers.py")]
 
 
+def spoken_frames(speech):
+    """22 MFCC without the pauses. On digital silence a mixture with no variance floor collapses."""
+    return FrontEnd()(without_pauses(Audio(speech, RATE)).audio)
+
+
 def speakers_frames(speech, speakers=200):
     """22 MFCC of 20 s for each speaker."""
-    frames = FrontEnd()(Audio(speech, RATE))
+    frames = spoken_frames(speech)
     return [
         frames[start : start + 2000]
         for start in np.linspace(0, len(frames) - 2000, speakers).astype(int)
@@ -101,7 +107,7 @@ def kmeans(speech, **_):
     def distortion(codebook, theirs, frames):
         return -codebook.score(frames) * len(frames) / theirs.inertia_ - 1
 
-    long = [FrontEnd()(Audio(speech[: 600 * RATE], RATE))]
+    long = [spoken_frames(speech)[:60_000]]
     for name, voices, size in (
         ("200 speakers", speakers_frames(speech), 32),
         ("60,000 frames", long, 256),
@@ -122,7 +128,7 @@ def gmm(speech, **_):
     def likelihood(mixture, theirs, frames):
         return mixture.score(frames) - theirs.score(frames)
 
-    long = [FrontEnd()(Audio(speech[: 600 * RATE], RATE))]
+    long = [spoken_frames(speech)[:60_000]]
     for name, voices, size in (
         ("50 speakers", speakers_frames(speech, 50), 32),
         ("60,000 frames", long, 128),

@@ -198,10 +198,15 @@ if __name__ == "__main__":
     )
     parser.add_argument("data", type=Path)
     parser.add_argument("--engine", nargs="+", default=["builtin"])
+    parser.add_argument("--seeds", type=int, default=2, help="seven meetings for each")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
     voices = read_voices(arguments.data / "voices")
-    meetings = [assemble(voices, speakers, seed) for seed in (0, 1) for speakers in range(2, 9)]
+    meetings = [
+        assemble(voices, speakers, seed)
+        for seed in range(arguments.seeds)
+        for speakers in range(2, 9)
+    ]
     with tempfile.TemporaryDirectory() as scratch:
         for name in arguments.only:
             PARTS[name](meetings, arguments, Path(scratch))

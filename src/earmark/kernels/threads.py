@@ -62,6 +62,8 @@ def stream_map(
 
 
 def parallel_map(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+    if isinstance(items, list) and len(items) == 1:  # The usual case in inner loops.
+        return [work(items[0])]
     return list(stream_map(work, items))
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from earmark.arrays import Floats, Ints, as_float32
+from earmark.arrays import Floats, Ints
 from earmark.errors import InputError
 from earmark.models.densities import Tiled, checked_frames, make_table, value_rows
 
@@ -32,17 +32,18 @@ class Codebook:
     def refine(self, frames: Floats, rounds: int = 100) -> "Codebook":
         """Lloyd's rounds from these centres. An empty cell takes half of the largest."""
         tiled, values = Tiled.of(frames), value_rows(frames)
-        codebook, labels, previous = self, np.empty(len(frames), np.int32), np.inf
+        table, labels, previous = self.table.copy(), np.empty(len(frames), np.int32), np.inf
+        offsets = table[:, 1:-1:2]  # Minus the centres, and all that a round changes.
         for _ in range(rounds):
-            sums, score = tiled.weighted_sums(codebook.table, values, labels)
-            if not sums[:, 0].all():
+            sums, score = tiled.weighted_sums(table, values, labels)
+            if np.count_nonzero(sums[:, 0]) < len(sums):
                 _fill_empty_cells(sums, labels, values)
                 previous = np.inf
-            codebook = Codebook(as_float32(sums[:, 1 : 1 + frames.shape[1]] / sums[:, :1]))
+            offsets[:] = sums[:, 1 : 1 + frames.shape[1]] / -sums[:, :1]
             if -score >= previous * (1 - _TOLERANCE):
                 break
             previous = -score
-        return codebook
+        return Codebook(-offsets)
 
     @cached_property
     def table(self) -> Floats:
