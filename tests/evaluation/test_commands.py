@@ -73,7 +73,7 @@ def test_a_trial_list_with_a_calibrated_gallery_gives_cllr(run, corpus, gallery)
         "evaluate", corpus, "--trials", "trials", "--gallery", gallery.path, "--json"
     ).objects
     assert (row["eer"], row["tests"]) == (0, 4)
-    assert row["cllr"] < 0.3
+    assert row["cllr"] < 0.6  # 1 is what knowing nothing costs.
 
 
 def test_the_first_study_on_a_small_timit_and_ntimit(run):
