@@ -94,6 +94,8 @@ def make_thresholds(material: Material, out: Path, progress: Progress) -> Path:
     # Strangers come from the speaker's own corpus, which is what a name's prefix gives. They
     # share a language and a kind of microphone, as a real gallery's strangers do.
     corpora = np.array([name.rpartition("-")[0] for name in material.held_out])
+    # A rare prefix is only part of somebody's name.
+    corpora[(corpora[:, None] == corpora).sum(axis=1) < 5] = ""
     voices = [split(samples) for samples in material.held_out.values()]
     engine = shipped.builtin_engine(models[0], models[1], json.dumps(fitted))
     trials = run_trials(engine, voices, corpora[:, None] == corpora, progress=progress)
