@@ -1,10 +1,16 @@
 """Running an ONNX network that maps filterbank frames to one output."""
 
+import os
 from pathlib import Path
+
+from earmark.arrays import Floats
+
+# ONNX Runtime's official builds report to Microsoft, unless this is set before they start.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
 
-from earmark.arrays import Floats
+onnxruntime.disable_telemetry_events()  # In case the host program had started it already.
 
 
 class Network:
