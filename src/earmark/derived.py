@@ -6,6 +6,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from earmark.arrays import Arrays
 from earmark.decision.calibration import Calibration
 from earmark.decision.recogniser import Recogniser, pack_arrays, unpack_arrays
 from earmark.engines.base import Engine
@@ -33,34 +34,48 @@ class Deriver:
             loaded = self._loaded = spec, spec.load(self._folder)
         return loaded[1]
 
+    def forget(self) -> None:
+        self._loaded = None
+
     def stored(self, setup: Setup) -> Recogniser | None:
         """What the stored voiceprints were made with, or None if the engine has changed since."""
         engine = self.engine(spec_of(setup), setup.fingerprint)
-        if engine.fingerprint != setup.fingerprint:
-            return None
-        try:
-            calibration = Calibration.from_json(setup.calibration) if setup.calibration else None
-            return Recogniser(engine, unpack_arrays(setup.background), calibration)
-        except (ValueError, TypeError, BadZipFile) as error:
-            raise GalleryError(
-                "The gallery's derived data is damaged; `earmark engine use ENGINE` rebuilds it."
-            ) from error
+        is_fresh = engine.fingerprint == setup.fingerprint
+        return Recogniser(engine, *_unpacked(setup)) if is_fresh else None
 
     def defaults(self, records: Records, spec: EngineSpec) -> Recogniser:
         return Recogniser.prepare(
             self.engine(spec), lambda: [records.speech(n) for n in records.names()]
         )
 
-    def current(self, records: Records, setup: Setup) -> Recogniser:
+    def reset(
+        self, records: Records, spec: EngineSpec, progress: Progress = no_progress
+    ) -> Recogniser:
+        """Rebuild all that is derived, with the engine's defaults."""
+        return rebuild(records, spec, self.defaults(records, spec), progress)
+
+    def current(self, records: Records) -> Recogniser:
         """The recogniser, after rebuilding the stored voiceprints if they were stale."""
-        if ready := self.stored(setup):
+        if ready := self.stored(setup := records.setup()):
             return ready
-        _log.warning(
-            "The engine has changed since this gallery was made; rebuilding its voiceprints."
-        )
-        if '"user"' in setup.calibration:
+        _log.warning("The engine has changed since this gallery was made; rebuilding voiceprints.")
+        if (calibration := _unpacked(setup)[1]) and calibration.origin == "user":
             _log.warning("Your calibration was for the old engine. Run `earmark calibrate` again.")
-        return rebuild(records, spec_of(setup), self.defaults(records, spec_of(setup)))
+        return self.reset(records, spec_of(setup))
+
+    def refit_if_pooled(self, records: Records) -> None:
+        if (setup := records.setup()).pooled:
+            self.reset(records, spec_of(setup))
+
+
+def _unpacked(setup: Setup) -> tuple[Arrays, Calibration | None]:
+    try:
+        calibration = Calibration.from_json(setup.calibration) if setup.calibration else None
+        return unpack_arrays(setup.background), calibration
+    except (ValueError, TypeError, BadZipFile) as error:
+        raise GalleryError(
+            "The gallery's derived data is damaged; `earmark engine use ENGINE` rebuilds it."
+        ) from error
 
 
 def spec_of(setup: Setup) -> EngineSpec:

@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from earmark.engines.embedding import Embedder, EmbeddingEngine
 from earmark.engines.network import NetworkEmbedder
 from earmark.engines.supervector import SupervectorEmbedder
 from earmark.kernels.onnx import Network
+from earmark.text.files import read_text
 
 NETWORK, BACKGROUND = "network.onnx", "background.npz"
 #: A network's centres and calibration, and the fingerprint of the models they were fitted to.
@@ -66,12 +68,11 @@ def trained_engine(path: Path) -> BuiltinEngine | None:
     if not (path.is_file() and (thresholds := path.with_name(THRESHOLDS)).is_file()):
         return None
     network, background = path.read_bytes(), own_or_shipped(path.parent, BACKGROUND)
-    text = thresholds.read_text()
-    return (
-        builtin_engine(network, background, text)
-        if fingerprint_of(network, background) in text
-        else None
-    )
+    text = read_text(thresholds)
+    with suppress(ValueError, LookupError, TypeError):  # Another program's file of that name.
+        if json.loads(text)["models"] == fingerprint_of(network, background):
+            return builtin_engine(network, background, text)
+    return None
 
 
 def own_or_shipped(folder: Path, name: str) -> bytes:

@@ -9,7 +9,8 @@ import numpy as np
 
 from earmark.arrays import Floats, as_float32
 from earmark.errors import InputError
-from earmark.kernels.simd import LANES, Lanes, inlined, load, scratch, splat, store
+from earmark.kernels.compiling import inlined
+from earmark.kernels.simd import LANES, Lanes, load, scratch, splat, store
 from earmark.kernels.threads import parallel_map, slices
 
 Window = Literal["hamming", "hann", "povey"]

@@ -8,7 +8,8 @@ import numpy as np
 from earmark.arrays import Floats, as_float32
 from earmark.errors import InputError
 from earmark.features.framing import Framing, autocorrelation, load_frames, staging_area
-from earmark.kernels.simd import LANES, inlined, kernel, load, maximum, minimum, scratch, store
+from earmark.kernels.compiling import inlined, kernel
+from earmark.kernels.simd import LANES, load, maximum, minimum, scratch, store
 from earmark.kernels.tiles import load_tile, unload
 
 MAX_ORDER = 40

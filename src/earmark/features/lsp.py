@@ -10,11 +10,10 @@ import numpy as np
 
 from earmark.arrays import Floats, as_float32
 from earmark.features.lpc import LARGEST_REFLECTION
+from earmark.kernels.compiling import inlined, kernel
 from earmark.kernels.simd import (
     LANES,
     Lanes,
-    inlined,
-    kernel,
     load,
     maximum,
     minimum,

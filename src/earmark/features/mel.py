@@ -10,7 +10,8 @@ from earmark.arrays import Floats, Ints, as_float32
 from earmark.errors import InputError
 from earmark.features.fft import fft_tables, power_spectrum
 from earmark.features.framing import Framing, load_frames, staging_area
-from earmark.kernels.simd import LANES, kernel, load, log, maximum, scratch, splat, store
+from earmark.kernels.compiling import kernel
+from earmark.kernels.simd import LANES, load, log, maximum, scratch, splat, store
 from earmark.kernels.tiles import unload
 
 Scale = Literal["mel", "davis-mermelstein", "linear"]

@@ -6,7 +6,8 @@ Bytes take a quarter of the memory and of the time to read, and move a cosine by
 import numpy as np
 
 from earmark.arrays import Floats, Ints
-from earmark.kernels.simd import LANES, add_lanes, kernel, load, splat
+from earmark.kernels.compiling import kernel
+from earmark.kernels.simd import LANES, add_lanes, load, splat
 from earmark.kernels.threads import parallel_map, slices
 
 _VALUES_PER_TASK = 1 << 22

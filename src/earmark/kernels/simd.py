@@ -1,59 +1,29 @@
-"""A vector of 16 float32 lanes for Numba, and the decorator that compiles kernels.
+"""A vector of 16 float32 lanes for Numba.
 
 Every kernel gives one lane to each of 16 frames, so an algorithm reads as it would for a
 single frame. LLVM maps the vector onto whatever the CPU has (AVX-512, AVX2 or NEON).
 Lanes never mix, so a frame's result does not depend on its neighbours in a batch.
 """
 
-import logging
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias
 
-import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, event, types
+from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
+
+from earmark.kernels.compiling import inlined
 
 LANES = 16
 #: A vector inside a kernel. It has no Python counterpart.
 Lanes: TypeAlias = Any
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _INT = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(_INT, LANES)
 _BYTES = ir.VectorType(ir.IntType(8), LANES)
-
-
-def kernel(function: _Function) -> _Function:
-    """Compile on first use, cache on disk, and release the GIL while running."""
-    return cast(_Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
-
-
-def inlined(function: _Function) -> _Function:
-    """A step of a kernel. It is always inlined, so its vectors stay in registers."""
-    return cast(_Function, numba.njit(forceinline=True, error_model="numpy")(function))
-
-
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Says, once, why the first run after installing is slow."""
-
-    given = False
-
-    def on_start(self, compiling: Any) -> None:
-        if not self.given and compiling.data["dispatcher"].__module__.startswith("earmark."):
-            self.given = True
-            logging.getLogger("earmark").warning(
-                "Compiling for this machine, which happens only once..."
-            )
-
-    def on_end(self, compiling: Any) -> None:
-        """Nothing to add."""
-
-
-event.register("numba:compile", _CompileNotice())
 
 
 class _LanesType(types.Type):

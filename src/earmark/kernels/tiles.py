@@ -1,7 +1,8 @@
 """Moving between rows of frames, [frames, values], and tiles, [values, 16 frames]."""
 
 from earmark.arrays import Floats
-from earmark.kernels.simd import LANES, inlined
+from earmark.kernels.compiling import inlined
+from earmark.kernels.simd import LANES
 
 
 @inlined

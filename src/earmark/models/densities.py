@@ -13,13 +13,12 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from earmark.arrays import Floats, Ints, as_float32
 from earmark.errors import InputError
+from earmark.kernels.compiling import inlined, kernel
 from earmark.kernels.simd import (
     LANES,
     Lanes,
     add_lanes,
     exp,
-    inlined,
-    kernel,
     lanes_above,
     load,
     log,

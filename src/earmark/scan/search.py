@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -67,6 +68,10 @@ def _on_cluster(
             found: Finding = future.result()
         except KilledWorker:
             return Finding(file, error=f"{file}: every worker that took this file died.")
+        except CancelledError as error:
+            raise EarmarkError(
+                f"The Dask scheduler at {scheduler} was lost. With --out, run this again to resume."
+            ) from error
         return Finding(file, found.turns, found.error)
 
     try:

@@ -54,9 +54,8 @@ class ReadOnlyError(GalleryError):
 class NoGalleryError(GalleryError):
     def __init__(self, path: Path) -> None:
         super().__init__(
-            f"There is no gallery at {path}. Enrol somebody first, "
-            "with `earmark enroll NAME FILE`, "
-            "or point to one with --gallery."
+            f"There is no gallery at {path}. Enrol somebody first, with "
+            "`earmark enroll NAME FILE`, or point to one with --gallery."
         )
 
 

@@ -4,9 +4,11 @@ import difflib
 import hashlib
 import os
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import astuple, dataclass
 from itertools import groupby
+from pathlib import Path
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from earmark.audio.signal import SPEECH_RATE
 from earmark.errors import GalleryError, InputError, SpeakerExistsError, UnknownSpeakerError
 from earmark.results import Clip, Speaker
 from earmark.speech.clips import Speech
+from earmark.store.database import NoGalleryError, transaction
 
 
 @dataclass(frozen=True)
@@ -73,8 +76,8 @@ class Records:
 
     def speakers(self, only: str | None = None) -> list[Speaker]:
         query = (
-            "SELECT name, clips.id, source, samples FROM speakers JOIN clips ON speakers.id = "
-            "speaker"
+            "SELECT name, clips.id, source, samples "
+            "FROM speakers JOIN clips ON speakers.id = speaker"
         )
         rows = (
             self._execute(f"{query} ORDER BY name, clips.id")
@@ -149,3 +152,26 @@ class Records:
                 "The voiceprints are damaged; `earmark engine use ENGINE` rebuilds them."
             )
         return names, matrix.view(kind)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Records]:
+    with transaction(path) as connection:
+        yield Records(connection)
+
+
+@contextmanager
+def reading_if_there(path: Path) -> Iterator[Records | None]:
+    with ExitStack() as stack:
+        try:
+            records = stack.enter_context(reading(path))
+        except NoGalleryError:
+            records = None
+        yield records
+
+
+@contextmanager
+def changing(path: Path, create: bool = False) -> Iterator[Records]:
+    with transaction(path, write=True, create=create) as connection:
+        yield (records := Records(connection))
+        records.mark_changed()

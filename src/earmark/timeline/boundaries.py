@@ -8,7 +8,7 @@ Viterbi search weighs the frames' likelihoods together with the windows' evidenc
 import numpy as np
 
 from earmark.arrays import Floats, Ints, as_float32
-from earmark.kernels.simd import kernel
+from earmark.kernels.compiling import kernel
 from earmark.kernels.threads import parallel_map, slices
 from earmark.models import Mixture
 from earmark.timeline.track import Stretch
