@@ -17,7 +17,8 @@ Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 
 def as_float32(values: Any) -> Floats:
     """The one array type that kernels take, so that each is compiled once."""
-    return np.require(values, np.float32, ["C_CONTIGUOUS", "WRITEABLE", "ALIGNED"])
+    floats = np.asarray(values, np.float32, order="C")
+    return floats if floats.flags.behaved else floats.copy()  # Aligned, and writeable.
 
 
 def unit_length(vectors: Floats) -> Floats:

@@ -15,6 +15,7 @@ from earmark.errors import GalleryError
 from earmark.kernels.threads import stream_map
 from earmark.results import Progress, no_progress, reported
 from earmark.roster import Roster
+from earmark.speech.clips import Speech
 from earmark.store.records import Records, Setup
 
 _log = logging.getLogger("earmark")
@@ -39,13 +40,13 @@ class Deriver:
 
     def stored(self, setup: Setup) -> Recogniser | None:
         """What the stored voiceprints were made with, or None if the engine has changed since."""
-        engine = self.engine(spec_of(setup), setup.fingerprint)
+        engine = self.engine(setup.spec, setup.fingerprint)
         is_fresh = engine.fingerprint == setup.fingerprint
         return Recogniser(engine, *_unpacked(setup)) if is_fresh else None
 
     def defaults(self, records: Records, spec: EngineSpec) -> Recogniser:
         return Recogniser.prepare(
-            self.engine(spec), lambda: [records.speech(n) for n in records.names()]
+            self.engine(spec), lambda: [stored_speech(records, n) for n in records.names()]
         )
 
     def reset(
@@ -61,11 +62,11 @@ class Deriver:
         _log.warning("The engine has changed since this gallery was made; rebuilding voiceprints.")
         if (calibration := _unpacked(setup)[1]) and calibration.origin == "user":
             _log.warning("Your calibration was for the old engine. Run `earmark calibrate` again.")
-        return self.reset(records, spec_of(setup))
+        return self.reset(records, setup.spec)
 
     def refit_if_pooled(self, records: Records) -> None:
         if (setup := records.setup()).pooled:
-            self.reset(records, spec_of(setup))
+            self.reset(records, setup.spec)
 
 
 def _unpacked(setup: Setup) -> tuple[Arrays, Calibration | None]:
@@ -78,14 +79,14 @@ def _unpacked(setup: Setup) -> tuple[Arrays, Calibration | None]:
         ) from error
 
 
-def spec_of(setup: Setup) -> EngineSpec:
-    return EngineSpec(setup.engine, setup.definition)
+def stored_speech(records: Records, name: str) -> Speech:
+    return Speech.from_pcm(b"".join(records.pcm(name).values()))
 
 
 def derive(records: Records, ready: Recogniser, progress: Progress = no_progress) -> Roster:
     """Every speaker's voiceprint, made afresh from their speech."""
     names = records.names()
-    vectors = stream_map(ready.engine.voiceprint, map(records.speech, names))
+    vectors = stream_map(ready.engine.voiceprint, (stored_speech(records, n) for n in names))
     return Roster(ready, names, np.array(list(reported(vectors, progress, len(names)))))
 
 

@@ -7,11 +7,10 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from earmark.audio.signal import Audio
 from earmark.audio.source import Source, several
 from earmark.decision.fitting import Voice
 from earmark.decision.recogniser import Recogniser
-from earmark.derived import Deriver, rebuild, spec_of
+from earmark.derived import Deriver, rebuild, stored_speech
 from earmark.engines.catalogue import DEFAULT_ENGINE, EngineSpec
 from earmark.enrolment import MIN_ENROLMENT_SECONDS, Application, admit
 from earmark.errors import EmptyGalleryError, EngineError, GalleryError, InputError
@@ -21,23 +20,22 @@ from earmark.results import (
     Enrolment,
     Progress,
     Result,
-    Speaker,
     Timeline,
     no_progress,
     reported,
 )
 from earmark.roster import Question, Roster, compare
 from earmark.roster_cache import RosterCache
-from earmark.speech.clips import Speech
 from earmark.store.database import NoGalleryError
-from earmark.store.records import Records, changing, reading, reading_if_there, unknown_speaker
+from earmark.store.records import Records, changing, reading_if_there, unknown_speaker
+from earmark.store.register import Register
 from earmark.text.names import clean_name
 
 if TYPE_CHECKING:
     from earmark.timeline.live import Stream
 
 
-class Gallery:
+class Gallery(Register):
     """Enrolled voices in one file, which the first enrolment creates, with `engine`.
 
     Every change is one transaction. Threads and processes may share a gallery, and each call
@@ -47,11 +45,11 @@ class Gallery:
     def __init__(
         self, path: str | os.PathLike[str] = "voices.db", engine: str | Path | None = None
     ) -> None:
-        self.path = Path(path).expanduser().absolute()
+        super().__init__(path)
         self._first_spec = EngineSpec.of(engine or DEFAULT_ENGINE)
         self._deriver = Deriver(self.path.parent)
         self._rosters = RosterCache(self.path, self._deriver, self._first_spec)
-        if (stored := self._stored_spec()) and engine and stored != self._first_spec:
+        if (stored := self.stored_spec()) and engine and stored != self._first_spec:
             raise EngineError(
                 f"{self.path} already uses the engine {stored.name}. "
                 f"To change it, run `earmark engine use {engine}`."
@@ -66,10 +64,6 @@ class Gallery:
     def close(self) -> None:
         """Free the voiceprints held in memory. The file itself is open only during a call."""
         self._rosters.clear()
-
-    @property
-    def exists(self) -> bool:
-        return self._stored_spec() is not None
 
     @property
     def engine(self) -> str:
@@ -212,24 +206,6 @@ class Gallery:
 
     # Managing
 
-    def speakers(self) -> list[Speaker]:
-        with reading_if_there(self.path) as records:
-            return records.speakers() if records else []
-
-    def owner_of(self, clip: int) -> str:
-        with reading(self.path) as records:
-            return records.owner_of(clip)
-
-    def clip_audio(self, name: str, clip: int) -> Audio:
-        """An enrolled clip as it is stored: its speech, without the pauses, at 16 kHz."""
-        with reading(self.path) as records:
-            records.require_clip(name := clean_name(name), clip)
-            return Speech.from_pcm(records.clip_pcm(clip)).audio
-
-    def rename(self, old: str, new: str) -> None:
-        with changing(self.path) as records:
-            records.rename(clean_name(old), clean_name(new))
-
     def remove(self, name: str, clip: int | None = None) -> None:
         """Erase a speaker, or one of their clips, and all that was derived from it."""
         name = clean_name(name)
@@ -239,7 +215,7 @@ class Gallery:
             else:
                 records.require_clip(name, clip)
                 records.remove_clip(clip)
-                if (speech := records.speech(name)).seconds < MIN_ENROLMENT_SECONDS:
+                if (speech := stored_speech(records, name)).seconds < MIN_ENROLMENT_SECONDS:
                     raise InputError(
                         f"That would leave {name} with under {MIN_ENROLMENT_SECONDS:g} s of "
                         "speech. Enrol another clip first, or remove the speaker."
@@ -258,11 +234,11 @@ class Gallery:
 
     def calibrate(self, voices: Sequence[Voice], progress: Progress = no_progress) -> None:
         """Fit the thresholds to labelled voices, which `evaluation.calibration_voices` reads."""
-        if (spec := self._stored_spec()) is None:
+        if (spec := self.stored_spec()) is None:
             raise NoGalleryError(self.path)
         ready = Recogniser.calibrated(self._deriver.engine(spec), voices, progress)
         with changing(self.path) as records:
-            if spec_of(records.setup()) != spec:
+            if records.setup().spec != spec:
                 raise GalleryError("The gallery's engine was changed meanwhile; calibrate again.")
             rebuild(records, spec, ready)
 
@@ -277,12 +253,8 @@ class Gallery:
                 self._deriver.reset(records, spec)
             yield records
 
-    def _stored_spec(self) -> EngineSpec | None:
-        with reading_if_there(self.path) as records:
-            return spec_of(records.setup()) if records else None
-
     def _spec(self) -> EngineSpec:
-        return self._stored_spec() or self._first_spec
+        return self.stored_spec() or self._first_spec
 
 
 def _tidied(name: str) -> str:

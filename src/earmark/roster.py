@@ -110,9 +110,8 @@ class Roster:
         """Judge one voice, given as consecutive pieces of its speech."""
 
         def judge(piece: Speech) -> tuple[float, Scores | None]:
-            return piece.seconds, self.scores(
-                piece
-            ) if piece.seconds >= MIN_SPEECH_SECONDS else None
+            is_enough = piece.seconds >= MIN_SPEECH_SECONDS
+            return piece.seconds, self.scores(piece) if is_enough else None
 
         seconds, mean = 0.0, None
         for length, scores in stream_map(judge, pieces):

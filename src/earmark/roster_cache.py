@@ -5,11 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from earmark.decision.recogniser import Recogniser, default_recogniser
-from earmark.derived import Deriver, derive, spec_of
+from earmark.derived import Deriver, derive
 from earmark.engines.catalogue import EngineSpec
 from earmark.roster import Roster
-from earmark.store.database import ReadOnlyError
-from earmark.store.records import Records, changing, reading, reading_if_there
+from earmark.store.database import ReadOnlyError, has_revision
+from earmark.store.records import changing, reading, reading_if_there
 
 
 class RosterCache:
@@ -26,9 +26,8 @@ class RosterCache:
         self._latest = self._stand_in = None
 
     def current(self) -> Roster:
-        with reading_if_there(self._path) as records:
-            if roster := self._unchanged(records):
-                return roster
+        if (latest := self._latest) and has_revision(self._path, latest[0]):
+            return latest[1]
         with self._loading:  # One thread loads, and the others then find that done.
             self._latest = latest = self._read() or self._rebuilt()
         return latest[1]
@@ -49,21 +48,18 @@ class RosterCache:
                     self._stand_in = stand_in = roster, derive(records, default_recogniser())
         return stand_in[1]
 
-    def _unchanged(self, records: Records | None) -> Roster | None:
-        latest = self._latest
-        return latest[1] if latest and latest[0] == _revision(records) else None
-
     def _read(self) -> tuple[str, Roster] | None:
         """None if the stored voiceprints are stale."""
         with reading_if_there(self._path) as records:
-            if roster := self._unchanged(records):
-                return _revision(records), roster
+            revision = records.revision() if records else ""
+            if (latest := self._latest) and latest[0] == revision:
+                return latest
             if records is None:
-                return _revision(None), Roster.of(self._deriver.engine(self._unborn), {})
+                return revision, Roster.of(self._deriver.engine(self._unborn), {})
             if not (ready := self._deriver.stored(records.setup())):
                 return None
             names, voiceprints = records.voiceprints(ready.engine.voiceprint_type)
-            return _revision(records), Roster(ready, names, voiceprints)
+            return revision, Roster(ready, names, voiceprints)
 
     def _rebuilt(self) -> tuple[str, Roster]:
         with suppress(ReadOnlyError):
@@ -72,9 +68,5 @@ class RosterCache:
             if latest := self._read():
                 return latest
         with reading(self._path) as records:  # They cannot be stored, so they live in memory.
-            ready = self._deriver.defaults(records, spec_of(records.setup()))
-            return _revision(records), derive(records, ready)
-
-
-def _revision(records: Records | None) -> str:
-    return records.revision() if records else ""
+            ready = self._deriver.defaults(records, records.setup().spec)
+            return records.revision(), derive(records, ready)

@@ -1,25 +1,18 @@
 """Any format FFmpeg reads, as a stream of mono blocks."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from itertools import groupby
 from typing import BinaryIO, cast
 
-import av
 import numpy as np
-from av.container import InputContainer
 
 from earmark.arrays import Floats
-from earmark.audio.container import (
-    CUT_OFF,
-    audio_track,
-    checked_file,
-    naming_errors,
-    open_container,
-)
+from earmark.audio.files import CUT_OFF, checked_file, naming_errors
 from earmark.audio.mixing import to_mono
 from earmark.audio.plain_wav import open_plain_wav, plain_blocks
 from earmark.audio.resample import Resampler
-from earmark.audio.signal import SPEECH_RATE, Audio, check_layout, full_scale
+from earmark.audio.signal import SPEECH_RATE, Audio, check_layout
 from earmark.audio.source import Excerpt, Recording, Source
 from earmark.errors import AudioError
 from earmark.kernels.threads import slices
@@ -27,9 +20,6 @@ from earmark.results import Progress, no_progress
 
 MAX_SECONDS = 48 * 3600
 _BLOCK_VALUES = 1 << 18
-#: These formats store their duration. Others leave FFmpeg to guess it from the bit rate.
-_STATES_DURATION = {"aiff", "caf", "flac", "matroska", "mov", "ogg", "wv"}
-_SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 
 
 def read_audio(source: Source, sample_rate: int = SPEECH_RATE) -> Audio:
@@ -115,36 +105,22 @@ def _native_blocks(
         for part in slices(len(recording.samples), _BLOCK_VALUES):
             yield recording.samples[part], recording.sample_rate
         return
-    if live:
-        with open_container(cast(BinaryIO, recording), live) as container:
-            yield from _decoded(container, audio_track(container), 1)
-        return
-    with checked_file(recording) as (file, size):
-        if reader := open_plain_wav(file, size):
-            check_layout(rate := reader.getframerate(), reader.getnchannels())
-            blocks = ((block, rate) for block in plain_blocks(reader, _BLOCK_VALUES))
-            yield from _measured(blocks, reader.getnframes() / rate, None, progress)
+    with ExitStack() as stack:
+        file = cast(BinaryIO, recording)
+        if not live:
+            file, size = stack.enter_context(checked_file(recording))
+            if reader := open_plain_wav(file, size):
+                check_layout(rate := reader.getframerate(), reader.getnchannels())
+                blocks = ((block, rate) for block in plain_blocks(reader, _BLOCK_VALUES))
+                yield from _measured(blocks, reader.getnframes() / rate, None, progress)
+                return
+        from earmark.audio.ffmpeg import decoding  # Loading it takes as long as ten clips do.
+
+        track = stack.enter_context(decoding(file, 1 if live else _BLOCK_VALUES, live))
+        if live:
+            yield from track.blocks
             return
-        is_big_endian_wav = file.read(4) == b"RIFX"
-        file.seek(0)
-        with open_container(file) as container:
-            stream = audio_track(container, is_big_endian_wav)
-            promised, guessed = (
-                _promised_seconds(container, stream),
-                (container.duration or 0) / av.time_base,
-            )
-            yield from _measured(
-                _decoded(container, stream, _BLOCK_VALUES), promised, guessed or None, progress
-            )
-
-
-def _decoded(
-    container: InputContainer, stream: av.AudioStream, block_values: int
-) -> Iterator[tuple[Floats, int]]:
-    frames = container.decode(stream)
-    for (rate, channels), run in groupby(frames, lambda f: (f.rate, f.layout.nb_channels)):
-        check_layout(rate, channels)
-        yield from ((samples, rate) for samples in _gathered(run, channels, block_values))
+        yield from _measured(track.blocks, track.promised_seconds, track.guessed_seconds, progress)
 
 
 def _measured(
@@ -162,41 +138,6 @@ def _measured(
         raise AudioError(CUT_OFF.format(f": it holds {seconds:.1f} of {promised:.1f} s"))
 
 
-def _samples(frame: av.AudioFrame, channels: int) -> np.ndarray:
-    """[frames, channels]. PyAV's own `to_ndarray` is slower, and lacks 64-bit integers."""
-    kind = _SAMPLE_TYPES[frame.format.name.removesuffix("p")]
-    planes = cast(list[bytes], frame.planes)
-    if frame.format.is_planar and channels > 1:
-        return np.stack([np.frombuffer(p, kind, frame.samples) for p in planes[:channels]], axis=1)
-    return np.frombuffer(planes[0], kind, frame.samples * channels).reshape(-1, channels)
-
-
-def _gathered(
-    frames: Iterable[av.AudioFrame], channels: int, block_values: int
-) -> Iterator[Floats]:
-    waiting, values = [], 0
-    for frame in frames:
-        waiting.append(_samples(frame, channels))
-        values += waiting[-1].size
-        if values >= block_values:
-            yield full_scale(np.concatenate(waiting))
-            waiting, values = [], 0
-    if waiting:
-        yield full_scale(np.concatenate(waiting))
-
-
 def _check_duration(seconds: float) -> None:
     if seconds > MAX_SECONDS:
         raise AudioError(f"it is longer than {MAX_SECONDS // 3600} hours; split it.")
-
-
-def _promised_seconds(container: InputContainer, stream: av.AudioStream) -> float:
-    kind = container.format.name.partition(",")[0]
-    # An MP3 has a start time only if it has the encoder's header, which also counts its frames.
-    if kind not in _STATES_DURATION and not (kind == "mp3" and stream.start_time):
-        return 0.0
-    if stream.duration and stream.time_base:
-        return float(stream.duration * stream.time_base)
-    if container.duration and len(container.streams) == 1:
-        return (container.duration - (container.start_time or 0)) / av.time_base
-    return 0.0

@@ -36,16 +36,16 @@ class _Commands(click.Group):
             ctx.exit(_INTERRUPTED)
         except EarmarkError as error:
             complain(str(error))
+        except MemoryError:
+            complain("There is not enough memory for this. Free some, or give less at a time.")
         except OSError as error:
             complain(f"{error.filename}: {error.strerror}." if error.filename else str(error))
         except Exception as error:
             missing = (getattr(error, "name", "") or "") if isinstance(error, ImportError) else ""
             extras = [e for e, modules in _EXTRAS.items() if missing.partition(".")[0] in modules]
             if extras:
-                complain(
-                    f"This needs the {extras[0]} extra: pip install '.[{extras[0]}]' in Earmark's "
-                    "folder."
-                )
+                remedy = f"pip install '.[{extras[0]}]' in Earmark's folder"
+                complain(f"This needs the {extras[0]} extra: {remedy}.")
             else:
                 sys.excepthook(*sys.exc_info())
         raise click.exceptions.Exit(2)
@@ -65,6 +65,7 @@ for _module in (demo, manage, recognise, recordings, serve, analysis, research):
 def main() -> None:
     # Work is spread by file and by speaker; BLAS threads would only compete for the same cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)  # Importing the libraries makes many objects, and no garbage.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:

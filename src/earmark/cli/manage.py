@@ -21,11 +21,10 @@ def _report(outcomes: Sequence[Enrolment], as_json: bool) -> None:
         for error in outcome.errors:
             complain(error)
         for clip in outcome.odd_clips:
+            remedy = f"earmark speakers remove {shlex.quote(outcome.speaker)} --clip {clip.id}"
             note(
                 f"{clip.source} does not sound like {outcome.speaker}'s other clips. "
-                "If it is somebody "
-                f"else, run: earmark speakers remove {shlex.quote(outcome.speaker)} --clip "
-                f"{clip.id}"
+                f"If it is somebody else, run: {remedy}"
             )
         if as_json:
             print_json(outcome)
@@ -143,7 +142,7 @@ def speakers() -> None:
 @options.as_json
 def list_speakers(gallery_path: Path | None, by_clip: bool, as_json: bool) -> None:
     """Show who is enrolled."""
-    people = options.open_gallery(gallery_path).speakers()
+    people = options.open_register(gallery_path).speakers()
     if as_json:
         for person in people:
             print_json(person)
@@ -165,7 +164,7 @@ def list_speakers(gallery_path: Path | None, by_clip: bool, as_json: bool) -> No
 @options.gallery
 def rename(old: str, new: str, gallery_path: Path | None) -> None:
     """Give a speaker another name."""
-    options.open_gallery(gallery_path).rename(old, new)
+    options.open_register(gallery_path).rename(old, new)
     note(f"Renamed {old} to {new}.")
 
 
@@ -188,7 +187,7 @@ def export(folder: Path, gallery_path: Path | None) -> None:
     from earmark.errors import InputError
     from earmark.text.names import folder_names
 
-    gallery = options.open_gallery(gallery_path)
+    gallery = options.open_register(gallery_path)
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty; export to a new folder.")
     people = gallery.speakers()
@@ -213,8 +212,8 @@ def list_engines(gallery_path: Path | None, as_json: bool) -> None:
     """Show the engines, and which one the gallery uses."""
     from earmark.engines.catalogue import ENGINES, FILE_ENGINES
 
-    gallery = options.open_gallery(gallery_path, required=False)
-    engines, used = ENGINES | FILE_ENGINES, gallery.engine if gallery.exists else None
+    spec = options.open_register(gallery_path, required=False).stored_spec()
+    engines, used = ENGINES | FILE_ENGINES, spec.name if spec else None
     if used:
         engines.setdefault(used, "This gallery's own")
     if as_json:

@@ -15,6 +15,7 @@ from earmark.results import DEFAULT_FALSE_ACCEPT, Result
 if TYPE_CHECKING:
     from earmark.audio.source import Source
     from earmark.gallery import Gallery
+    from earmark.store.register import Register
 
 # Click's own checks would stop every file for one bad one, so paths are checked where used.
 PATH = click.Path(path_type=Path, readable=False)
@@ -46,15 +47,22 @@ channel = click.option("--channel", type=click.IntRange(1), help="Use one channe
 files = click.argument("files", nargs=-1, required=True)
 
 
-def open_gallery(path: Path | None, engine: str | None = None, required: bool = True) -> "Gallery":
+def open_register(path: Path | None, required: bool = True) -> "Register":
     """A gallery that the user named, and that is not there, is an error unless it will be made."""
-    from earmark.gallery import Gallery
     from earmark.store.database import NoGalleryError
+    from earmark.store.register import Register
 
-    opened = Gallery(path or "voices.db", engine)
-    if required and not opened.exists:
-        raise NoGalleryError(opened.path)
-    return opened
+    register = Register(path or "voices.db")
+    if required and not register.exists:
+        raise NoGalleryError(register.path)
+    return register
+
+
+def open_gallery(path: Path | None, engine: str | None = None, required: bool = True) -> "Gallery":
+    found = open_register(path, required).path
+    from earmark.gallery import Gallery
+
+    return Gallery(found, engine)
 
 
 def source(file: str, channel: int | None = None) -> "Source":

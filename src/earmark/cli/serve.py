@@ -78,6 +78,8 @@ def serve(
         app,
         log_level="warning",
         access_log=False,
+        proxy_headers=False,
+        server_header=False,
         ws_max_size=Limits().message_bytes,
         timeout_graceful_shutdown=5,
     )

@@ -78,6 +78,11 @@ class Calibration:
 
 
 def _at(table: Floats, scores: Scores, seconds: float) -> Floats:
-    place = math.log2(max(seconds, SECONDS[0]) / SECONDS[0])  # SECONDS doubles at each step.
-    wide, narrow = (np.float32(np.interp(place, range(len(SECONDS)), row)) for row in table)
+    last = len(SECONDS) - 1
+    place = min(math.log2(max(seconds, SECONDS[0]) / SECONDS[0]), last)  # SECONDS doubles.
+    below = min(int(place), last - 1)
+    wide, narrow = (
+        np.float32(row[below] + (place - below) * (row[below + 1] - row[below]))
+        for row in table.tolist()
+    )
     return np.where(scores.narrowband, narrow, wide)

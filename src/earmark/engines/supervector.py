@@ -9,10 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from earmark.arrays import Arrays, Floats, as_float32, unit_length
-from earmark.audio.signal import SPEECH_RATE, Audio
+from earmark.arrays import Arrays, Floats, as_float32
 from earmark.features import FrontEnd
 from earmark.features.kaldi import PCM_SCALE
+from earmark.kernels.directions import unit_remainder
 from earmark.models import Mixture
 from earmark.speech.clips import Speech
 
@@ -27,7 +27,7 @@ _RELEVANCE = 2.0
 
 
 def features(samples: Floats, narrowband: bool) -> Floats:
-    frames = FRONT_ENDS[narrowband](Audio(samples * PCM_SCALE, SPEECH_RATE))
+    frames = FRONT_ENDS[narrowband].frames(samples * PCM_SCALE)
     centred: Floats = frames - _MEAN_REMOVED * frames.mean(axis=0)
     return centred
 
@@ -51,19 +51,17 @@ class Background:
     def _universal(self) -> Mixture:
         return Mixture(self.weights, self.means, self.variances)
 
+    @cached_property
+    def _deviations(self) -> Floats:
+        return np.sqrt(self.variances)
+
     def shifts(self, frames: Floats) -> Floats:
         """How far MAP adaptation moves each mean, in standard deviations."""
         counts, offsets = self._universal.statistics(frames @ self.projection)
-        return as_float32(
-            offsets / ((counts[:, None] + _RELEVANCE) * np.sqrt(self.variances))
-        ).ravel()
+        return as_float32(offsets / ((counts[:, None] + _RELEVANCE) * self._deviations)).ravel()
 
     def supervector(self, frames: Floats) -> Floats:
-        vector = self.shifts(frames) - self.centre
-        # einsum, because BLAS would start threads of its own for these small products.
-        return unit_length(
-            vector - np.einsum("k,kd", np.einsum("kd,d", self.nuisance, vector), self.nuisance)
-        )
+        return unit_remainder(self.shifts(frames) - self.centre, self.nuisance)
 
 
 @dataclass(frozen=True, eq=False)

@@ -85,9 +85,11 @@ class FrontEnd:
         return [parts[kind] for kind in self.kinds]
 
     def __call__(self, audio: Audio) -> Floats:
-        samples = resample(
-            Audio(to_mono(audio.samples), audio.sample_rate), self.sample_rate
-        ).samples
+        mono = Audio(to_mono(audio.samples), audio.sample_rate)
+        return self.frames(resample(mono, self.sample_rate).samples)
+
+    def frames(self, samples: Floats) -> Floats:
+        """The same, of mono samples that are already at `sample_rate`."""
         orders = [np.hstack(self._static(samples))]
         for _ in range(self.deltas):
             orders.append(deltas(orders[-1]))

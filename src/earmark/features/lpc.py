@@ -3,6 +3,8 @@
 A predictor is a[1..p] of A(z) = 1 + a[1] z^-1 + ... + a[p] z^-p, without the leading 1.
 """
 
+from functools import cache
+
 import numpy as np
 
 from earmark.arrays import Floats, as_float32
@@ -22,9 +24,13 @@ def lpc(samples: Floats, framing: Framing, order: int = 10, expansion_hz: float 
     """[frames, order] predictors, with every resonance widened by `expansion_hz`."""
     if not 1 <= order <= min(MAX_ORDER, framing.length - 1):
         raise InputError(f"The LPC order is {order}; use 1 to {MAX_ORDER}, under a frame's length.")
-    damping = np.exp(-np.pi * expansion_hz * np.arange(1, order + 1) / framing.sample_rate)
-    settings = (*framing.kernel_arguments, as_float32(damping))
+    settings = (*framing.kernel_arguments, _damping(order, expansion_hz / framing.sample_rate))
     return framing.analyse(samples, order, _lpc, settings)
+
+
+@cache
+def _damping(order: int, cycles_per_sample: float) -> Floats:
+    return as_float32(np.exp(-np.pi * cycles_per_sample * np.arange(1, order + 1)))
 
 
 def lpc_cepstra(predictors: Floats) -> Floats:

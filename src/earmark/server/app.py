@@ -59,6 +59,8 @@ def create_app(
         description=PROTOCOL,
         docs_url=None,
         redoc_url=None,
+        # Traces would carry the requests' paths, and so speakers' names.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.include_router(api_router(gallery, limits))
     app.include_router(live_router(gallery, limits))

@@ -14,6 +14,7 @@ from earmark.assets import ASSETS
 from earmark.features.framing import Framing
 from earmark.features.kaldi import PCM_SCALE
 from earmark.features.mel import Filterbank
+from earmark.kernels.compiling import inlined, kernel
 from earmark.kernels.onnx import Network
 
 DETECTOR_BANK = Filterbank(Framing(frame_ms=32, hop_ms=20, window="hann", preemphasis=0.9), 40)
@@ -53,8 +54,29 @@ def _network() -> Network:
     return Network(ASSETS / "detector.onnx")
 
 
-def window_sums(values: np.ndarray, reach: int) -> np.ndarray:
-    return np.convolve(values, np.ones(2 * reach + 1, np.float32))[reach:-reach]
+@inlined
+def _is_near(flags: Mask, frame: int, reach: int) -> bool:
+    for other in range(max(0, frame - reach), min(len(flags), frame + reach + 1)):
+        if flags[other]:
+            return True
+    return False
+
+
+@kernel
+def _speaking(odds: Floats) -> Mask:
+    frames, reach = len(odds), _SURE_FRAMES // 2
+    sure, vouched = np.empty(frames, np.bool_), np.empty(frames, np.bool_)
+    speaking = np.empty(frames, np.bool_)
+    for frame in range(frames):
+        total = 0.0
+        for other in range(max(0, frame - reach), min(frames, frame + reach + 1)):
+            total += odds[other]
+        sure[frame] = total > _SURE * _SURE_FRAMES
+    for frame in range(frames):
+        vouched[frame] = odds[frame] > 0 and _is_near(sure, frame, _VOUCHED_FRAMES)
+    for frame in range(frames):
+        speaking[frame] = _is_near(vouched, frame, _HANGOVER_FRAMES)
+    return speaking
 
 
 def detect(samples: Floats) -> Activity:
@@ -64,10 +86,7 @@ def detect(samples: Floats) -> Activity:
     energies = DETECTOR_BANK.log_energies(samples * PCM_SCALE)
     if len(energies) < len(samples) // HOP:
         energies = np.concatenate([energies, energies[-1:]])
-    odds = _network()(energies)
-    sure = window_sums(odds, _SURE_FRAMES // 2) > _SURE * _SURE_FRAMES
-    speaking = (odds > 0) & (window_sums(sure, _VOUCHED_FRAMES) > 0)
-    return Activity(samples, window_sums(speaking, _HANGOVER_FRAMES) > 0, energies)
+    return Activity(samples, _speaking(_network()(energies)), energies)
 
 
 def detect_blocks(blocks: Iterable[Floats]) -> Iterator[Activity]:

@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 from earmark.errors import GalleryError
@@ -111,6 +112,25 @@ def _create_private(path: Path) -> None:
             raise GalleryError(f"Cannot create {path} ({error.strerror}).") from error
 
 
+@lru_cache
+def _address(path: Path) -> str:
+    return f"{path.as_uri()}?mode=rw"
+
+
+def _connected(path: Path) -> "closing[sqlite3.Connection]":
+    address = _address(path.absolute())
+    return closing(sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True))
+
+
+def has_revision(path: Path, revision: str) -> bool:
+    """Whether a gallery is still as it was read. Every query asks, so this is one statement."""
+    try:
+        with _connected(path) as db:
+            return bool(db.execute("SELECT revision FROM setup").fetchone() == (revision,))
+    except sqlite3.Error:
+        return False  # The `transaction` that follows says what is wrong.
+
+
 @contextmanager
 def transaction(
     path: Path, write: bool = False, create: bool = False
@@ -120,9 +140,8 @@ def transaction(
         _create_private(path)
     if not os.path.exists(path):
         raise NoGalleryError(path)
-    address = f"{path.absolute().as_uri()}?mode=rw"
     try:
-        with closing(sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True)) as db:
+        with _connected(path) as db:
             for setting in _SETTINGS:
                 db.execute(setting)
             db.execute("BEGIN IMMEDIATE" if write else "BEGIN")

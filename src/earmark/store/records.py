@@ -14,9 +14,9 @@ import numpy as np
 
 from earmark.arrays import Voiceprints
 from earmark.audio.signal import SPEECH_RATE
+from earmark.engines.catalogue import EngineSpec
 from earmark.errors import GalleryError, InputError, SpeakerExistsError, UnknownSpeakerError
 from earmark.results import Clip, Speaker
-from earmark.speech.clips import Speech
 from earmark.store.database import NoGalleryError, transaction
 
 
@@ -32,6 +32,10 @@ class Setup:
     calibration: str
     background: bytes
 
+    @property
+    def spec(self) -> EngineSpec:
+        return EngineSpec(self.engine, self.definition)
+
 
 def unknown_speaker(name: str, names: Sequence[str]) -> UnknownSpeakerError:
     close = difflib.get_close_matches(name, names, 1)
@@ -45,7 +49,8 @@ class Records:
 
     def revision(self) -> str:
         """A token that every change replaces, so that readers know when to load again."""
-        return str(self._execute("SELECT revision FROM setup").fetchone())
+        row = self._execute("SELECT revision FROM setup").fetchone()
+        return str(row[0]) if row else ""
 
     def mark_changed(self) -> None:
         self._execute("UPDATE setup SET revision = ?", (os.urandom(8).hex(),))
@@ -94,9 +99,6 @@ class Records:
         """A speaker's speech by clip, oldest first; empty for a new name."""
         query = "SELECT id, pcm FROM clips JOIN speech ON id = clip WHERE speaker = ? ORDER BY id"
         return dict(self._execute(query, (self._find(name),)))
-
-    def speech(self, name: str) -> Speech:
-        return Speech.from_pcm(b"".join(self.pcm(name).values()))
 
     def add_clip(self, name: str, source: str, pcm: bytes) -> None:
         self._execute("INSERT OR IGNORE INTO speakers (name) VALUES (?)", (name,))

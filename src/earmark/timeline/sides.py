@@ -12,7 +12,7 @@ from earmark.audio.mixing import to_mono
 from earmark.audio.signal import SPEECH_RATE
 from earmark.audio.source import Source
 from earmark.results import Progress
-from earmark.speech.detector import Activity, detect_blocks, window_sums
+from earmark.speech.detector import Activity, detect_blocks
 
 _SAMPLED_SECONDS = 120
 #: A channel with this many times the other's power (15 dB) has the sound to itself.
@@ -37,7 +37,7 @@ def _without_crosstalk(sides: tuple[Activity, ...]) -> list[Activity]:
     """The detector ignores level, so it also hears each party's echo on the other side."""
     if not len(sides[0].speaking):
         return list(sides)
-    powers = [window_sums(np.exp(side.energies).sum(axis=1), 10) for side in sides]
+    powers = [np.convolve(np.exp(s.energies).sum(axis=1), np.ones(21))[10:-10] for s in sides]
     return [
         replace(side, speaking=side.speaking & (_DOMINANCE * own > other))
         for side, own, other in zip(sides, powers, powers[::-1], strict=True)
