@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 from material import RATE, read_speech, write_clips
-from timing import EARMARK, heading, run, seconds, versus, with_threads
+from timing import EARMARK, heading, run, side_by_side, versus, with_threads
 
 from earmark import Audio
 from earmark.decision.recogniser import default_recogniser
@@ -29,6 +29,7 @@ from earmark.speech.clips import Speech
 from earmark.speech.clips import read_speech as without_pauses
 
 PEERS = [sys.executable, Path(__file__).with_name("peers.py")]
+ONE_CORE = {"EARMARK_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 def spoken_frames(speech):
@@ -61,12 +62,8 @@ def mfcc(speech, **_):
     front_end = FrontEnd()
     for length in (3, 600):
         audio = Audio(speech[: length * RATE], RATE)
-        versus(
-            f"MFCC, {length} s",
-            seconds(partial(front_end, audio)),
-            "librosa",
-            seconds(partial(theirs, y=audio.samples)),
-        )
+        times = side_by_side(partial(front_end, audio), partial(theirs, y=audio.samples))
+        versus(f"MFCC, {length} s", "librosa", *times)
 
 
 def lpc(speech, **_):
@@ -84,21 +81,20 @@ def lpc(speech, **_):
             speech[: length * RATE : 2] + np.random.default_rng(0).normal(0, 1e-4, length * 8000),
             8000,
         )
-        versus(
-            f"LPC, LSP and cepstra, {length} s",
-            seconds(partial(front_end, audio)),
-            "pysptk",
-            seconds(partial(theirs, audio.samples)),
-        )
+        times = side_by_side(partial(front_end, audio), partial(theirs, audio.samples))
+        versus(f"LPC, LSP and cepstra, {length} s", "pysptk", *times)
 
 
 def fitted(work, voices, ours, theirs, compare):
     """Time both fitting every voice, and say how the fits compare."""
     our_fits, their_fits = [], []
-    our_time = seconds(lambda: our_fits.append(parallel_map(ours, voices)))
-    their_time = seconds(lambda: their_fits.append([copy(theirs).fit(v) for v in voices]))
+    times = side_by_side(
+        lambda: our_fits.append(parallel_map(ours, voices)),
+        lambda: their_fits.append([copy(theirs).fit(v) for v in voices]),
+        budget=10,
+    )
     quality = np.mean(list(map(compare, our_fits[0], their_fits[0], voices)))
-    versus(work, our_time, "scikit-learn", their_time, f"{compare.__name__} {quality:+.3f}")
+    versus(work, "scikit-learn", *times, f"{compare.__name__} {quality:+.3f}")
 
 
 def kmeans(speech, **_):
@@ -160,13 +156,11 @@ def scoring(speech, **_):
     )
     for length in (3, 20):
         frames = voices[0][: 100 * length]
-        their_time = seconds(lambda frames=frames: [model.score(frames) for model in theirs])
-        versus(
-            f"{length} s against 200 GMMs of 32",
-            seconds(partial(gallery.score, frames)),
-            "scikit-learn",
-            their_time,
+        times = side_by_side(
+            partial(gallery.score, frames),
+            lambda frames=frames: [model.score(frames) for model in theirs],
         )
+        versus(f"{length} s against 200 GMMs of 32", "scikit-learn", *times)
 
 
 def large_gallery(speech, **_):
@@ -182,110 +176,62 @@ def large_gallery(speech, **_):
         vectors = [each.embed(Speech(audio.samples), False) for each in ready.engine.embedders]
         return matrix @ vectors[0]
 
-    versus(
-        "Identify among 100,000",
-        seconds(partial(roster.identify, audio, Question())),
-        "embedding and a bare product",
-        seconds(bare),
-    )
+    times = side_by_side(partial(roster.identify, audio, Question()), bare)
+    versus("Identify among 100,000", "embedding and a bare product", *times)
 
 
 def processes(speech, campplus, scratch):
     """Whole processes, from files to decisions, against a gallery of 60."""
-    clips, voices = (
-        write_clips(speech, scratch / "clips", 1000, 3),
-        write_clips(speech, scratch / "voices", 60, 20),
-    )
-    peers = {"sklearn": "librosa and scikit-learn"}
-    peers |= {f"onnx:{campplus}": "CAM++ loop"} if campplus else {}
-    peers |= {"resemblyzer": "Resemblyzer"} if importlib.util.find_spec("resemblyzer") else {}
-    print(f"Peers found: {', '.join(peers.values())}", file=sys.stderr)
-    timed = {}
+    clips = write_clips(speech, scratch / "clips", 1000, 3)
+    voices = write_clips(speech, scratch / "voices", 60, 20)
+    stores = (scratch / f"store-{n}" for n in count())
 
-    def theirs(peer, files):
-        store = scratch / f"{peer[:4]}.models"
-        if not store.exists():
-            run(*PEERS, peer, "enrol", store, *voices)
-        if (peer, len(files)) not in timed:
-            timed[peer, len(files)] = seconds(partial(run, *PEERS, peer, "identify", store, *files))
-        return timed[peer, len(files)]
+    def ours(engine):
+        gallery = ["--gallery", next(stores)]
+        run(*EARMARK, "enroll", "--from", scratch / "voices", "--engine", engine, *gallery)
+        return partial(run, *EARMARK, "identify", "--json", *gallery)
 
-    def ours(engine, files, **environment):
-        gallery = scratch / f"{engine[:7]}.db"
-        if not gallery.exists():
-            run(
-                *EARMARK,
-                "enroll",
-                "--from",
-                scratch / "voices",
-                "--engine",
-                engine,
-                "--gallery",
-                gallery,
-            )
-        return seconds(
-            partial(
-                run, *EARMARK, "identify", "--json", "--gallery", gallery, *files, **environment
-            ),
-            4,
-        )
+    def theirs(peer):
+        run(*PEERS, peer, "enrol", store := next(stores), *voices)
+        return partial(run, *PEERS, peer, "identify", store)
 
-    loop = f"onnx:{campplus}"
-    rows = [
-        ("classic", "sklearn", clips),
-        ("builtin", loop, clips),
-        (f"3dspeaker:{campplus}", loop, clips),
-    ]
-    for engine, peer, files in [
-        *rows,
-        ("builtin", "resemblyzer", clips[:1]),
-        ("builtin", loop, clips[:1]),
-    ]:
-        if peer in peers:
-            work = "1,000 short files" if len(files) > 1 else "One clip from a cold process"
-            versus(
-                f"{work}, `{engine.partition(':')[0]}`",
-                ours(engine, files),
-                peers[peer],
-                theirs(peer, files),
-            )
-    if os.environ["EARMARK_THREADS"] != "1":
-        versus(
-            "1,000 short files, `builtin`",
-            ours("builtin", clips),
-            "itself on one core",
-            ours("builtin", clips, EARMARK_THREADS="1"),
-        )
+    def race(files, *commands, **options):
+        return side_by_side(*(partial(command, *files) for command in commands), **options)
+
+    many, cold, builtin = "1,000 short files", "One clip from a cold process", ours("builtin")
+    times = race(clips, ours("classic"), theirs("sklearn"))
+    versus(f"{many}, `classic`", "librosa and scikit-learn", *times)
+    if campplus:
+        loop = theirs(f"onnx:{campplus}")
+        own, borrowed, looped = race(clips, builtin, ours(f"3dspeaker:{campplus}"), loop)
+        versus(f"{many}, `builtin`", "CAM++ loop", own, looped)
+        versus(f"{many}, CAM++ as the engine", "CAM++ loop", borrowed, looped)
+        versus(f"{cold}, `builtin`", "CAM++ loop", *race(clips[:1], builtin, loop, rounds=8))
+    if importlib.util.find_spec("resemblyzer"):
+        times = race(clips[:1], builtin, theirs("resemblyzer"), rounds=5)
+        versus(f"{cold}, `builtin`", "Resemblyzer", *times)
+    else:
+        print("Resemblyzer is not installed, so its row is left out.", file=sys.stderr)
+    for files, rounds in (clips, 5), (clips * 5, 3):
+        times = race(files, builtin, partial(builtin, **ONE_CORE), rounds=rounds)
+        versus(f"{len(files):,} short files, `builtin`", "itself on one core", *times)
 
 
 def enrolment(speech, campplus, scratch):
-    voices, fresh = (
-        write_clips(speech, scratch / "many", 200, 20),
-        (scratch / f"new-{n}.db" for n in count()),
-    )
+    voices = write_clips(speech, scratch / "many", 200, 20)
+    fresh = (scratch / f"new-{n}" for n in count())
 
     def ours(**environment):
-        return seconds(
-            lambda: run(
-                *EARMARK,
-                "enroll",
-                "--from",
-                scratch / "many",
-                "--gallery",
-                next(fresh),
-                **environment,
-            )
-        )
+        run(*EARMARK, "enroll", "--from", scratch / "many", "--gallery", next(fresh), **environment)
 
-    taken = ours()
+    peers = {"itself on one core": partial(ours, **ONE_CORE)}
     if campplus:
-        theirs = seconds(
-            partial(run, *PEERS, f"onnx:{campplus}", "enrol", scratch / "many.models", *voices)
+        peers["CAM++ loop"] = partial(
+            run, *PEERS, f"onnx:{campplus}", "enrol", next(fresh), *voices
         )
-        versus("Enrolling 200 speakers, `builtin`", taken, "CAM++ loop", theirs)
-    versus(
-        "Enrolling 200 speakers, `builtin`", taken, "itself on one core", ours(EARMARK_THREADS="1")
-    )
+    own, *others = side_by_side(ours, *peers.values())
+    for peer, taken in zip(peers, others, strict=True):
+        versus("Enrolling 200 speakers, `builtin`", peer, own, taken)
 
 
 PARTS = {
@@ -304,6 +250,8 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     with_threads(arguments.threads)
     speech = read_speech(arguments.voices, 1200)
+    if not arguments.campplus:
+        print("With no --campplus, its rows are left out.", file=sys.stderr)
     heading("Work", "Earmark", "Peer", "Peer's time", "Ratio", "Note")
     with tempfile.TemporaryDirectory() as scratch:
         for name in arguments.only:

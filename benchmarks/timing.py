@@ -1,11 +1,12 @@
 """Timing, and the table that every benchmark prints."""
 
+import gc
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
+from timeit import timeit
 
 EARMARK = [str(Path(sys.executable).with_name("earmark"))]
 
@@ -16,6 +17,7 @@ def with_threads(threads: int) -> None:
         ("EARMARK_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"),
         str(threads),
     )
+    limits["ORT_DISABLE_TELEMETRY"] = "1"  # For the peers too.
     wanted = {
         k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
     } | limits
@@ -23,14 +25,19 @@ def with_threads(threads: int) -> None:
         os.execve(sys.executable, [sys.executable, *sys.argv], wanted)
 
 
+def side_by_side(*works: Callable[[], object], rounds: int = 3, budget: float = 3) -> list[float]:
+    """Each one's best time. They take turns, so that a slow spell of the machine hits them all.
+
+    There are at least `rounds` turns each, and as many more as fit in `budget` seconds.
+    """
+    turns: list[list[float]] = []
+    while len(turns) < rounds or sum(map(sum, turns)) < budget:
+        turns.append([timeit(work, "gc.enable()", number=1, globals={"gc": gc}) for work in works])
+    return [min(times) for times in zip(*turns, strict=True)]
+
+
 def seconds(work: Callable[[], object], budget: float = 1.5) -> float:
-    """The best of as many runs as fit in `budget`; a quick job always gets a warm one."""
-    times: list[float] = []
-    while sum(times) < budget or (len(times) < 3 and times[-1] < 2 * budget):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
+    return side_by_side(work, rounds=1, budget=budget)[0]
 
 
 def run(*command: object, **environment: str) -> str:
@@ -56,5 +63,5 @@ def heading(*cells: str) -> None:
     row(*["---"] * len(cells))
 
 
-def versus(work: str, ours: float, peer: str, theirs: float, note: str = "") -> None:
-    row(work, duration(ours), peer, duration(theirs), f"{theirs / ours:.1f}x", note)
+def versus(work: str, peer: str, ours: float, theirs: float, note: str = "") -> None:
+    row(work, duration(ours), peer, duration(theirs), f"{theirs / ours:.3g}x", note)

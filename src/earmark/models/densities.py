@@ -71,7 +71,7 @@ class Tiled:
         present[: len(frames)] = 1
         return cls(tiles, present.reshape(-1, LANES), len(frames))
 
-    def _check(self, table: Floats) -> None:
+    def check(self, table: Floats) -> None:
         if table.shape[-1] != 2 * self.tiles.shape[1] + 1:
             raise InputError(
                 f"The frames have {self.tiles.shape[1]} dimensions and the model "
@@ -80,14 +80,14 @@ class Tiled:
 
     def component_scores(self, table: Floats) -> Floats:
         """[frames, components]."""
-        self._check(table)
+        self.check(table)
         rows = np.empty((self.count, len(table)), np.float32)
         _component_scores(self.tiles, table, rows)
         return rows
 
     def mean_scores(self, tables: Floats, hard: bool) -> Floats:
-        """Each model's mean score: that of its best component if `hard`, else of them all."""
-        self._check(tables)
+        """Each model's mean score: of a codebook's best cell if `hard`, else of a whole mixture."""
+        self.check(tables)
         totals = np.zeros(len(tables))
         per_task = max(1, _PRODUCTS_PER_TASK // (self.tiles.size * tables.shape[1]))
         parallel_map(
@@ -96,30 +96,33 @@ class Tiled:
         )
         return totals / self.count
 
-    def weighted_sums(
-        self, table: Floats, values: Floats, labels: Ints | None = None
-    ) -> tuple[Floats, float]:
-        """Sum the rows of `values` (see `value_rows`) by component, and give the mean score.
 
-        Each row is shared out by posterior probability or, if `labels` is given to be filled,
-        goes whole to its best component.
-        """
-        self._check(table)
-        winners = np.zeros(0, np.int32) if labels is None else labels
+class Tally:
+    """Sums the rows of `values` (see `value_rows`) by component, pass after pass.
 
-        def sum_part(part: slice) -> tuple[Floats, float]:
+    Each row is shared out by posterior probability or, if `hard`, goes whole to the best cell of
+    a codebook, which `labels` then holds. All is laid out here, since a pass takes microseconds.
+    """
+
+    def __init__(self, tiled: Tiled, values: Floats, components: int, hard: bool = False) -> None:
+        self._tiled, self.labels = tiled, np.empty(tiled.count * hard, np.int32)
+        parts = slices(len(tiled.tiles), _TILES_PER_TASK)
+        self._sums = np.empty((len(parts), components, values.shape[1]), np.float32)
+        self._tasks = []
+        for part, sums in zip(parts, self._sums, strict=True):
             rows = slice(part.start * LANES, part.stop * LANES)
-            sums = np.zeros((len(table), values.shape[1]), np.float32)
-            tiles = (self.tiles[part], self.present[part])
-            return sums, _weighted_sums(*tiles, table, values[rows], winners[rows], sums)
+            self._tasks.append(
+                (tiled.tiles[part], tiled.present[part], values[rows], self.labels[rows], sums)
+            )
 
-        sums, total = np.zeros((len(table), values.shape[1])), 0.0
-        for part_sums, part_total in parallel_map(
-            sum_part, slices(len(self.tiles), _TILES_PER_TASK)
-        ):
-            sums += part_sums
-            total += part_total
-        return sums, total / self.count
+    def __call__(self, table: Floats) -> tuple[Floats, float]:
+        """[components, columns] in double precision, and the mean score of a frame."""
+        self._tiled.check(table)
+        if len(table) != self._sums.shape[1]:
+            raise ValueError(f"{len(table)} components do not fit sums of {self._sums.shape}")
+        totals = parallel_map(lambda task: _weighted_sums(table, *task), self._tasks)
+        sums = self._sums[0].astype(float) if len(totals) == 1 else self._sums.sum(0, float)
+        return sums, sum(totals) / self._tiled.count
 
 
 def value_rows(*parts: Floats) -> Floats:
@@ -138,13 +141,15 @@ def _tile(frames: Floats, tiles: Floats) -> None:
 
 
 @inlined
-def _less_square(score: Lanes, x: Lanes, table: Floats, row: np.uint64, d: int) -> Lanes:
-    gap = x * table[row, np.uint64(2 * d)] + table[row, np.uint64(2 * d + 1)]
+def _less(score: Lanes, x: Lanes, table: Floats, row: np.uint64, d: int, hard: bool) -> Lanes:
+    """A codebook's scales are all 1. Leaving them out lets the adders share the work."""
+    offset = table[row, np.uint64(2 * d + 1)]
+    gap = x + offset if hard else x * table[row, np.uint64(2 * d)] + offset
     return score - gap * gap
 
 
 @inlined
-def _score_tile(tile: Floats, table: Floats, scores: Floats) -> Lanes:
+def _score_tile(tile: Floats, table: Floats, scores: Floats, hard: bool) -> Lanes:
     """Fill scores[component] and return the best. Four at a time keep the multipliers busy."""
     last, best = len(table) - 1, splat(-3e38)
     for first in range(0, len(table), 4):
@@ -154,8 +159,8 @@ def _score_tile(tile: Floats, table: Floats, scores: Floats) -> Lanes:
         c, e = splat(table[k, -1]), splat(table[m, -1])
         for d in range(len(tile)):
             x = load(tile, d, 0)
-            a, b = _less_square(a, x, table, i, d), _less_square(b, x, table, j, d)
-            c, e = _less_square(c, x, table, k, d), _less_square(e, x, table, m, d)
+            a, b = _less(a, x, table, i, d, hard), _less(b, x, table, j, d, hard)
+            c, e = _less(c, x, table, k, d, hard), _less(e, x, table, m, d, hard)
         store(scores, i, 0, a)
         store(scores, j, 0, b)
         store(scores, k, 0, c)
@@ -179,7 +184,7 @@ def _exponentiate(scores: Floats, best: Lanes) -> Lanes:
 def _component_scores(tiles: Floats, table: Floats, rows: Floats) -> None:
     scores = scratch(len(table))
     for index in range(len(tiles)):
-        _score_tile(tiles[index], table, scores)
+        _score_tile(tiles[index], table, scores, False)
         unload(scores, index * LANES, rows)
 
 
@@ -190,8 +195,10 @@ def _total_scores(
     scores = scratch(tables.shape[1])
     for model in range(len(tables)):
         for index in range(len(tiles)):
-            score = _score_tile(tiles[index], tables[model], scores)
-            if not hard:
+            if hard:
+                score = _score_tile(tiles[index], tables[model], scores, True)
+            else:
+                score = _score_tile(tiles[index], tables[model], scores, False)
                 score += log(_exponentiate(scores, score))
             totals[model] += add_lanes(where_less(0.0, load(present, index, 0), score, 0.0))
 
@@ -205,13 +212,16 @@ def _add_row(sums: Floats, component: int, values: Floats, frame: int, weight: f
 
 @kernel
 def _weighted_sums(
-    tiles: Floats, present: Floats, table: Floats, values: Floats, labels: Ints, sums: Floats
+    table: Floats, tiles: Floats, present: Floats, values: Floats, labels: Ints, sums: Floats
 ) -> float:
     scores, total = scratch(len(table)), 0.0
+    for component in range(len(table)):
+        for column in range(0, sums.shape[1], LANES):
+            store(sums, component, column, splat(0.0))
     for index in range(len(tiles)):
         first, is_frame = index * LANES, load(present, index, 0)
-        score = _score_tile(tiles[index], table, scores)
         if len(labels):
+            score = _score_tile(tiles[index], table, scores, True)
             winner = splat(0.0)
             for component in range(len(table) - 1, -1, -1):
                 winner = where_less(load(scores, component, 0), score, winner, component)
@@ -220,6 +230,7 @@ def _weighted_sums(
                 labels[first + lane] = scores[0, lane]
                 _add_row(sums, labels[first + lane], values, first + lane, 1.0)
         else:
+            score = _score_tile(tiles[index], table, scores, False)
             evidence = _exponentiate(scores, score)
             score += log(evidence)
             scale = is_frame / evidence

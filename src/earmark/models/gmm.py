@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from earmark.arrays import Floats
-from earmark.models.densities import Tiled, checked_frames, make_table, value_rows
+from earmark.models.densities import Tally, Tiled, checked_frames, make_table, value_rows
 from earmark.models.vq import Codebook
 
 #: As a share of the variance of all frames, so it suits features of any scale.
@@ -69,7 +69,7 @@ class Mixture:
 
     def statistics(self, frames: Floats) -> tuple[Floats, Floats]:
         """Each component's share of the frames, and their summed offsets from its mean."""
-        sums, _ = Tiled.of(frames).weighted_sums(self.table, value_rows(frames))
+        sums, _ = Tally(Tiled.of(frames), value_rows(frames), len(self.table))(self.table)
         return sums[:, 0], sums[:, 1 : 1 + frames.shape[1]] - sums[:, :1] * self.means
 
     def adapt(self, frames: Floats, relevance: float = 16.0) -> "Mixture":
@@ -102,9 +102,9 @@ class _Moments:
         return Mixture(counts / counts.sum(), means + self._centre, variances)
 
     def maximise(self, mixture: Mixture, rounds: int) -> Mixture:
-        previous = -np.inf
+        tally, previous = Tally(self._tiled, self.values, len(mixture.weights)), -np.inf
         for _ in range(rounds):
-            sums, likelihood = self._tiled.weighted_sums(mixture.table, self.values)
+            sums, likelihood = tally(mixture.table)
             mixture = self.mixture(sums)
             if likelihood - previous < 1e-3:
                 break

@@ -7,7 +7,8 @@ import numpy as np
 
 from earmark.arrays import Floats, Ints
 from earmark.errors import InputError
-from earmark.models.densities import Tiled, checked_frames, make_table, value_rows
+from earmark.kernels.compiling import kernel
+from earmark.models.densities import Tally, Tiled, checked_frames, make_table, value_rows
 
 MAX_SIZE = 4096
 #: k-means stops once a round lowers the distortion by less than this share.
@@ -31,19 +32,18 @@ class Codebook:
 
     def refine(self, frames: Floats, rounds: int = 100) -> "Codebook":
         """Lloyd's rounds from these centres. An empty cell takes half of the largest."""
-        tiled, values = Tiled.of(frames), value_rows(frames)
-        table, labels, previous = self.table.copy(), np.empty(len(frames), np.int32), np.inf
-        offsets = table[:, 1:-1:2]  # Minus the centres, and all that a round changes.
+        tiled, values, table = Tiled.of(frames), value_rows(frames), self.table.copy()
+        tally, previous = Tally(tiled, values, len(table), hard=True), np.inf
         for _ in range(rounds):
-            sums, score = tiled.weighted_sums(table, values, labels)
-            if np.count_nonzero(sums[:, 0]) < len(sums):
-                _fill_empty_cells(sums, labels, values)
+            sums, score = tally(table)
+            if not _move_centres(sums, table):
+                _fill_empty_cells(sums, tally.labels, values)
+                _move_centres(sums, table)
                 previous = np.inf
-            offsets[:] = sums[:, 1 : 1 + frames.shape[1]] / -sums[:, :1]
             if -score >= previous * (1 - _TOLERANCE):
                 break
             previous = -score
-        return Codebook(-offsets)
+        return Codebook(-table[:, 1:-1:2])
 
     @cached_property
     def table(self) -> Floats:
@@ -51,15 +51,26 @@ class Codebook:
 
     def cell_sums(self, frames: Floats, values: Floats) -> Floats:
         """The rows of `values` summed over each cell's frames, with no cell left empty."""
-        labels = np.empty(len(frames), np.int32)
-        sums, _ = Tiled.of(frames).weighted_sums(self.table, values, labels)
-        _fill_empty_cells(sums, labels, values)
+        tally = Tally(Tiled.of(frames), values, len(self.table), hard=True)
+        sums, _ = tally(self.table)
+        _fill_empty_cells(sums, tally.labels, values)
         return sums
 
     def score(self, frames: Floats) -> Floats:
         """Minus the mean squared distance to the nearest centre, for each model."""
         tables = self.table.reshape(-1, *self.table.shape[-2:])
         return Tiled.of(frames).mean_scores(tables, hard=True).reshape(self.table.shape[:-2])
+
+
+@kernel
+def _move_centres(sums: Floats, table: Floats) -> bool:
+    """A table's offsets are minus its centres. False, with the job half done, at an empty cell."""
+    for cell in range(len(table)):
+        if sums[cell, 0] == 0:
+            return False
+        for dimension in range(table.shape[1] // 2):
+            table[cell, 2 * dimension + 1] = -sums[cell, 1 + dimension] / sums[cell, 0]
+    return True
 
 
 def _fill_empty_cells(sums: Floats, labels: Ints, values: Floats) -> None:

@@ -69,7 +69,8 @@ def _reply(record: Record) -> Any:
 def api_router(gallery: Gallery, limits: Limits) -> APIRouter:
     problem = {"model": Problem, "description": "What is wrong, and what to do"}
     router = APIRouter(prefix="/api", responses={"4XX": problem, "503": problem})
-    short, long = Lane(thread_count(), limits.requests), Lane(2, limits.long_jobs)
+    # The spare thread keeps the cores busy while another waits for the event loop or the disk.
+    short, long = Lane(thread_count() + 1, limits.requests), Lane(2, limits.long_jobs)
 
     def lane(*uploads: UploadFile) -> Lane:
         return short if sum(upload.size or 0 for upload in uploads) <= _SHORT_BYTES else long
