@@ -110,7 +110,8 @@ class Gallery(Register):
         with self._creating() as records:
             admitted = admit(applications, records, self._deriver.current(records))
             outcomes = list(reported(admitted, progress, count))
-            self._deriver.refit_if_pooled(records)
+            if any(outcome.added for outcome in outcomes):
+                self._deriver.refit_if_pooled(records)
         return outcomes
 
     # Asking

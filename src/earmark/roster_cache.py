@@ -7,8 +7,9 @@ from pathlib import Path
 from earmark.decision.recogniser import Recogniser, default_recogniser
 from earmark.derived import Deriver, derive
 from earmark.engines.catalogue import EngineSpec
+from earmark.errors import GalleryError
 from earmark.roster import Roster
-from earmark.store.database import ReadOnlyError, has_revision
+from earmark.store.database import has_revision
 from earmark.store.records import changing, reading, reading_if_there
 
 
@@ -62,7 +63,7 @@ class RosterCache:
             return revision, Roster(ready, names, voiceprints)
 
     def _rebuilt(self) -> tuple[str, Roster]:
-        with suppress(ReadOnlyError):
+        with suppress(GalleryError):  # A read-only gallery, or a full disk.
             with changing(self._path) as records:
                 self._deriver.current(records)
             if latest := self._read():

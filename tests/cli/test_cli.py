@@ -26,6 +26,28 @@ def test_help_loads_no_decoder_compiler_or_runtime():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
+@pytest.mark.parametrize(
+    ("command", "loaded"),
+    [("speakers list", ""), ("engine list", ""), ("identify meeting.wav", "numba onnxruntime")],
+)
+def test_a_command_loads_only_what_it_uses(command, loaded, gallery, recording, tmp_path):
+    process = earmark_process(
+        *command.split(), cwd=tmp_path, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    )
+    imported = process.communicate()[1].split()
+    assert process.returncode == 0
+    assert [name for name in ("av", "numba", "onnxruntime") if name in imported] == loaded.split()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sets the home folder as POSIX does")
+def test_no_library_starts_its_telemetry(tmp_path):
+    """ONNX Runtime's would leave a device identifier in the home folder."""
+    process = earmark_process("demo", env={"HOME": str(tmp_path), "PATH": os.defpath})
+    assert "a stranger" in process.communicate()[0]
+    left = [path.relative_to(tmp_path) for path in tmp_path.rglob("*") if path.is_file()]
+    assert [path for path in left if "numba" not in path.parts] == []
+
+
 def test_the_demo_is_right_and_leaves_nothing(run, tmp_path):
     assert [o["speaker"] for o in run("demo", "--json").objects] == [
         *ENROLLED,
@@ -157,7 +179,9 @@ def test_timeline_outputs(run, gallery, recording):
     assert Path("picture.png").read_bytes().startswith(b"\x89PNG")
     Path("words.srt").write_text("1\n00:00:13,000 --> 00:00:15,000\nCiao\n")
     assert run("timeline", recording, "--transcript", "words.srt").stdout.endswith("carlo: Ciao\n")
-    assert "destroy an input" in run("timeline", recording, "--out", gallery.path, status=2).stderr
+    for out in (gallery.path, "words.srt"):
+        refusal = run("timeline", recording, "--transcript", "words.srt", "--out", out, status=2)
+        assert "destroy an input" in refusal.stderr
 
 
 def test_listen_takes_raw_samples_or_a_stream_on_a_pipe(run, gallery, recording):

@@ -26,6 +26,7 @@ def test_a_file_means_the_same_however_it_was_saved(saved, tmp_path):
     ("text", "cause"),
     [
         ("[model]\nsize = ", "line 2|end of document"),
+        ("# Nothing yet", "it is empty"),
         ("[model]\nsise = 4", "no key 'sise'"),
         ('[model]\nsize = "4"', "whole number"),
         ("[model]\nsize = 1000000000", "1 to 1024"),

@@ -9,10 +9,17 @@ import pytest
 from support import ENROLLED, clip, earmark_process, samples, small_network
 
 from earmark import Gallery
+from earmark.assets import ASSETS
 from earmark.engines import embedding
-from earmark.engines.shipped import builtin_network
+from earmark.engines.shipped import builtin_network, trained_engine
 from earmark.errors import EngineError
 from earmark.speech.clips import Speech, read_speech
+
+
+def test_the_shipped_thresholds_were_fitted_to_the_shipped_models():
+    """Only the thresholds are in the fingerprint, so new weights alone would rebuild nothing."""
+    assert trained_engine(ASSETS, (ASSETS / "network.onnx").read_bytes())
+    assert not trained_engine(ASSETS, b"other weights")
 
 
 def test_a_frame_more_or_less_hardly_moves_the_embedding():

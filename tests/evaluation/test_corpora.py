@@ -131,6 +131,16 @@ def test_trial_lists_in_both_forms(saved, folder):
     )
 
 
+@pytest.mark.parametrize(("stored", "typed"), [("e\u0308", "\u00eb"), ("\u00eb", "e\u0308")])
+def test_lists_find_files_however_accents_are_stored(stored, typed, tmp_path):
+    tree(tmp_path, f"Zo{stored}/a.wav", f"Zo{stored}/b.wav", "bob/c.wav")
+    (tmp_path / "list.csv").write_text(f"path,speaker\nZo{typed}/a.wav,Z", "utf-8")
+    assert read_corpus(tmp_path / "list.csv").utterances[0].source.is_file()
+    (tmp_path / "trials").write_text(f"1 Zo{typed}/a.wav b.wav\n0 Zo{typed} c.wav", "utf-8")
+    listed = read_trials(tmp_path / "trials", read_corpus(tmp_path))
+    assert [len(listed.audio[trial.enrolment]) for trial in listed.trials] == [1, 2]
+
+
 @given(st.integers(0, 90), st.text('01 ,;"\n/a', max_size=4))
 def test_damaged_lists_are_read_or_explained(folder, place, junk):
     readers = {

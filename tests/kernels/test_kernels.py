@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from earmark.errors import InputError
 from earmark.kernels.cosines import cosines, to_bytes
+from earmark.kernels.directions import unit_remainder
 from earmark.kernels.simd import LANES, exp, load, log, store
 from earmark.kernels.threads import parallel_map, stream_map, thread_count
 
@@ -33,6 +34,17 @@ def test_cosines_of_bytes_are_near_the_exact_ones(size, seed):
     rows = np.array([4, 0, 2])
     np.testing.assert_allclose(
         cosines(stored, rows, 16, vectors[0]), vectors[rows] @ vectors[0], atol=0.006
+    )
+
+
+@given(st.integers(1, 20), st.integers(0, 9), st.integers(0, 99))
+def test_removing_directions_matches_the_matrix_products(blocks, count, seed):
+    rng = np.random.default_rng(seed)
+    vector = rng.normal(size=32 * blocks)
+    directions = np.linalg.qr(rng.normal(size=(len(vector), count)))[0].T
+    expected = vector - directions.T @ (directions @ vector)
+    np.testing.assert_allclose(
+        unit_remainder(vector, directions), expected / np.linalg.norm(expected), atol=1e-6
     )
 
 

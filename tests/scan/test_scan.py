@@ -94,3 +94,17 @@ def test_a_cluster_finishes_when_a_worker_is_killed(archive, gallery, tmp_path):
         victim.kill()
         assert "1 unreadable" in process.communicate()[1]
     assert_whole([json.loads(line) for line in out.read_text().splitlines()])
+
+
+def test_a_lost_scheduler_is_said_in_words(archive, gallery):
+    from distributed import LocalCluster
+
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
+        address = cluster.scheduler_address
+        process = earmark_process(
+            "scan", archive, "--gallery", gallery.path, "--scheduler", address
+        )
+        while not cluster.scheduler.tasks:
+            assert process.poll() is None
+            time.sleep(0.01)
+    assert f"scheduler at {address} was lost" in process.communicate()[1]

@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support import RATE, SHARED, VOICES, audio, clip, encode, needs_shared, samples, silence
 
 from earmark.errors import NotEnoughSpeechError
+from earmark.speech import detector
 from earmark.speech.clips import read_speech, speech_pieces
 from earmark.speech.detector import detect, detect_blocks
 
@@ -65,3 +68,14 @@ def test_bandwidth_is_judged_from_the_sound_not_the_header(tmp_path):
     assert read_speech(call).narrowband
     assert read_speech(clip("carlo-telephone")).narrowband
     assert not read_speech(clip("june-3")).narrowband
+
+
+@given(st.integers(1, 300), st.integers(0, 99))
+def test_flags_follow_from_the_odds_as_window_sums_say(frames, seed):
+    def sums(values, reach):
+        return np.convolve(values, np.ones(2 * reach + 1))[reach:-reach]
+
+    rng = np.random.default_rng(seed)
+    odds = (sums(rng.normal(size=frames), 4) - 1).astype(np.float32)
+    vouched = (odds > 0) & (sums(sums(odds, 4) > 2.75 * 9, 40) > 0)
+    np.testing.assert_array_equal(detector._speaking(odds), sums(vouched, 5) > 0)

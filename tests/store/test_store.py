@@ -129,6 +129,26 @@ def test_a_full_disk_loses_nothing(gallery, monkeypatch):
     assert gallery.path.read_bytes() == before
 
 
+@posix_only
+@pytest.mark.parametrize("room", [0, 20_000, 100_000])
+@pytest.mark.parametrize(
+    "change",
+    [("enroll", "new", clip("ivrvoice-1")), ("speakers", "remove", "june")],
+    ids=["add", "cut"],
+)
+def test_writes_that_the_system_refuses_lose_nothing(change, room, gallery):
+    import resource
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    before = gallery.speakers(), gallery.identify(clip("june-3"))
+    process = earmark_process(*change, "--gallery", gallery.path, preexec_fn=limit)
+    assert "Nothing was changed" in process.communicate()[1]
+    reopened = Gallery(gallery.path)
+    assert (reopened.speakers(), reopened.identify(clip("june-3"))) == before
+
+
 @pytest.mark.parametrize(
     "change",
     [

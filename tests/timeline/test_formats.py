@@ -64,6 +64,7 @@ def test_any_name_survives_rttm(tmp_path_factory, name, start, length):
                 RTTM.replace(" ", "  "),
                 RTTM.lower(),
                 f";; note\n{RTTM}",
+                f"SPKR-INFO call 1 <NA> <NA> <NA> unknown ada <NA> <NA>\n{RTTM}",
             )
         ),
     ],
@@ -79,6 +80,8 @@ def test_rttm_as_people_save_it(saved, tmp_path):
         "SPEAKER call 1 x 1 <NA> <NA> a",
         "SPEAKER call 1 1 -1 <NA> <NA> a",
         "hello",
+        "SPEKER call 1 0 1 <NA> <NA> ada <NA> <NA>",
+        "SPEAKER call 1 0 1 <NA> <NA> Ada King",
         "SPEAKER call 1 0 1 <NA> <NA> Ada King <NA> <NA>",
     ],
 )
@@ -86,6 +89,21 @@ def test_a_bad_rttm_line_is_named(line, tmp_path):
     (tmp_path / "a.rttm").write_text(RTTM + line)
     with pytest.raises(InputError, match="line 3"):
         read_rttm(tmp_path / "a.rttm")
+
+
+def test_rttm_finds_a_recording_however_its_accents_are_stored(tmp_path):
+    (tmp_path / "a.rttm").write_text(RTTM.replace("call", "caf\u00e9", 1), "utf-8")
+    assert read_rttm(tmp_path / "a.rttm", "cafe\u0301.wav").turns == (Turn(0.5, 4, "ada"),)
+
+
+@given(st.integers(0, len(RTTM)), st.text("01.,-;\t\n <x", max_size=5))
+def test_damaged_rttm_is_read_or_explained(tmp_path_factory, place, junk):
+    path = tmp_path_factory.getbasetemp() / "damaged.rttm"
+    path.write_text(RTTM[:place] + junk + RTTM[place + 1 :])
+    try:
+        assert all(0 <= turn.start <= turn.end for turn in read_rttm(path, "call.wav").turns)
+    except InputError as error:
+        assert "damaged.rttm" in str(error)
 
 
 def test_an_excerpt_leaves_out_overlapping_speech():
@@ -135,6 +153,7 @@ def test_whisper_json_gets_a_speaker_on_segments_and_words(tmp_path):
         (SRT.replace("06,000", "six"), "line 7"),
         ("just words", "no timed cues"),
         ('{"a": 1}', "segments"),
+        ('[{"start": 1, "end": 2}, {"start": NaN, "end": 3}]', "segment 2 needs"),
         ("{\n,", "line 2"),
     ],
 )

@@ -112,7 +112,7 @@ def _native_blocks(
             if reader := open_plain_wav(file, size):
                 check_layout(rate := reader.getframerate(), reader.getnchannels())
                 blocks = ((block, rate) for block in plain_blocks(reader, _BLOCK_VALUES))
-                yield from _measured(blocks, reader.getnframes() / rate, None, progress)
+                yield from _measured(blocks, reader.getnframes() / rate, 0, progress)
                 return
         from earmark.audio.ffmpeg import decoding  # Loading it takes as long as ten clips do.
 
@@ -120,18 +120,19 @@ def _native_blocks(
         if live:
             yield from track.blocks
             return
+        _check_duration(track.least_seconds)
         yield from _measured(track.blocks, track.promised_seconds, track.guessed_seconds, progress)
 
 
 def _measured(
-    blocks: Iterable[tuple[Floats, int]], promised: float, guessed: float | None, progress: Progress
+    blocks: Iterable[tuple[Floats, int]], promised: float, guessed: float, progress: Progress
 ) -> Iterator[tuple[Floats, int]]:
     """Hold the blocks to the limit on duration, and to the seconds that the file `promised`."""
     _check_duration(promised)
     seconds = 0.0
     for samples, rate in blocks:
         _check_duration(seconds := seconds + len(samples) / rate)
-        progress(seconds, promised or guessed)
+        progress(seconds, promised or guessed or None)
         yield samples, rate
     # Encoders' lead-in and padding account for up to about 0.2 s.
     if seconds < promised - 0.25 or (promised and not seconds):

@@ -30,9 +30,11 @@ _SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4",
 class Decoding:
     #: [frames, channels], each with its rate.
     blocks: Iterator[tuple[Floats, int]]
-    #: What the file states, or 0; and FFmpeg's estimate, good only for showing progress.
+    #: What the file states, or 0.
     promised_seconds: float
-    guessed_seconds: float | None
+    #: FFmpeg's estimate, and the least that the truth can be.
+    guessed_seconds: float
+    least_seconds: float
 
 
 @contextmanager
@@ -45,10 +47,14 @@ def decoding(file: BinaryIO, block_values: int, live: bool = False) -> Iterator[
     try:
         with _open(file, live) as container:
             stream = _audio_track(container, is_big_endian_wav)
+            guessed = (container.duration or 0) / av.time_base
+            # A guess from the first frames' bit rate can be ten times out, unless that is fixed.
+            is_fixed = "pcm" in stream.codec_context.name
             yield Decoding(
                 _decoded(container, stream, block_values),
                 _promised_seconds(container, stream),
-                (container.duration or 0) / av.time_base or None,
+                guessed,
+                guessed if is_fixed else guessed / 10,
             )
     except av.FFmpegError as error:
         raise AudioError(CUT_OFF.format(f" ({error.strerror})")) from error

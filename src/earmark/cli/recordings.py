@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -51,8 +51,6 @@ def timeline(
     as_json: bool,
 ) -> None:
     """Show who speaks when. People who are not enrolled become guest-1, guest-2 and so on."""
-    import json
-
     from earmark.timeline.formats import FORMATS
     from earmark.timeline.transcripts import Transcript
 
@@ -67,7 +65,7 @@ def timeline(
             raise click.UsageError("A picture needs a file; give --out.")
         from earmark.plots.timeline import plot_timeline
     gallery = options.open_gallery(gallery_path, required=gallery_path is not None)
-    options.check_output(out, file, gallery.path)
+    options.check_output(out, file, gallery.path, transcript or file)
     words = Transcript(transcript) if transcript else None
     with progress_bar("Listening") as progress, options.errors_as_json(as_json, file):
         found = gallery.timeline(
@@ -79,13 +77,7 @@ def timeline(
     if out and form in _PICTURES:
         plot_timeline(found).savefig(out, format=form)
         return
-    text = (
-        words.with_names(found)
-        if words
-        else json.dumps(found.to_dict()) + "\n"
-        if form == "json"
-        else FORMATS[form](found)
-    )
+    text = words.with_names(found) if words else FORMATS[form](found)
     if out:
         out.write_text(text, encoding="utf-8", errors="backslashreplace")
     else:
@@ -167,7 +159,7 @@ def scan(
 ) -> None:
     """Find every place where enrolled people speak in a tree of recordings."""
     from earmark.audio.folders import find_audio
-    from earmark.scan.report import ResumableReport, header, rows
+    from earmark.scan.report import header, resumable_report, rows
     from earmark.scan.search import search
 
     form = (
@@ -180,8 +172,8 @@ def scan(
     with ExitStack() as stack:
         report, files, failures = None, list(found.files), 0
         if out:
-            report = ResumableReport(out, folder, form, f"{roster.digest} {false_accept}")
-            stack.enter_context(closing(report))
+            settings = f"{roster.digest} {false_accept}"
+            report = stack.enter_context(resumable_report(out, folder, form, settings))
             files, failures = [file for file in files if not report.has(file)], report.failures
         else:
             sys.stdout.write(header(form))

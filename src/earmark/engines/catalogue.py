@@ -61,19 +61,26 @@ class EngineSpec:
             from earmark.engines.papers.engine import ArrangedEngine
 
             return ArrangedEngine(self.arrangement())
-        from earmark.engines.pretrained import PretrainedEngine, download_wespeaker
+        from earmark.engines.pretrained import PretrainedEngine, read_network
         from earmark.engines.shipped import trained_engine
 
+        family, path = self._network_file(beside)
+        network = read_network(path)
+        fused = trained_engine(path.parent, network) if family == "builtin" else None
+        return fused or PretrainedEngine.load(family, path, network)
+
+    def _network_file(self, beside: Path | None) -> tuple[str, Path]:
+        from earmark.engines.pretrained import download_wespeaker
+
         if self.name == "wespeaker":
-            return PretrainedEngine.load("wespeaker", download_wespeaker())
+            return self.name, download_wespeaker()
         family, _, file = self.name.partition(":")
         if f"{family}:FILE.onnx" not in FILE_ENGINES:
             raise EngineError(
                 f"There is no engine {self.name!r}; run `earmark engine use builtin`."
             )
         places = [Path(file), *([beside / PureWindowsPath(file).name] if beside else [])]
-        path = next(filter(Path.exists, places), places[0])
-        return (family == "builtin" and trained_engine(path)) or PretrainedEngine.load(family, path)
+        return family, next(filter(Path.exists, places), places[0])
 
     @property
     def _is_arrangement(self) -> bool:

@@ -29,16 +29,7 @@ class PretrainedEngine(EmbeddingEngine):
         self._network = network
 
     @classmethod
-    def load(cls, family: str, path: Path) -> "PretrainedEngine":
-        try:
-            if not path.is_file() or path.stat().st_size > MAX_MODEL_BYTES:
-                raise EngineError(
-                    f"{path} is missing, or is not a file of up to 1 GB. Put the network there, "
-                    "or choose another with `earmark engine use`."
-                )
-            model = path.read_bytes()
-        except OSError as error:
-            raise EngineError(f"{path}: cannot be read ({error.strerror}).") from error
+    def load(cls, family: str, path: Path, model: bytes) -> "PretrainedEngine":
         try:
             network = Network(model)
             rng = np.random.default_rng(0)
@@ -68,6 +59,18 @@ class PretrainedEngine(EmbeddingEngine):
         return PretrainedEngine(
             self.fingerprint, replace(self._network, centres=background["centres"])
         )
+
+
+def read_network(path: Path) -> bytes:
+    try:
+        if path.is_file() and path.stat().st_size <= MAX_MODEL_BYTES:
+            return path.read_bytes()
+    except OSError as error:
+        raise EngineError(f"{path}: cannot be read ({error.strerror}).") from error
+    raise EngineError(
+        f"{path} is missing, or is not a file of up to 1 GB. Put the network there, "
+        "or choose another with `earmark engine use`."
+    )
 
 
 def download_wespeaker() -> Path:

@@ -63,12 +63,11 @@ def builtin_network() -> NetworkEmbedder:
     return network
 
 
-def trained_engine(path: Path) -> BuiltinEngine | None:
+def trained_engine(folder: Path, network: bytes) -> BuiltinEngine | None:
     """A network from `earmark train`, fused like the shipped one if its thresholds are there."""
-    if not (path.is_file() and (thresholds := path.with_name(THRESHOLDS)).is_file()):
+    if not (folder / THRESHOLDS).is_file():
         return None
-    network, background = path.read_bytes(), own_or_shipped(path.parent, BACKGROUND)
-    text = read_text(thresholds)
+    text, background = read_text(folder / THRESHOLDS), own_or_shipped(folder, BACKGROUND)
     with suppress(ValueError, LookupError, TypeError):  # Another program's file of that name.
         if json.loads(text)["models"] == fingerprint_of(network, background):
             return builtin_engine(network, background, text)

@@ -18,8 +18,10 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 def kernel(function: _Function) -> _Function:
     """Compile on first use, cache on disk, and release the GIL while running."""
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
-    with suppress(RuntimeError):  # No folder can be written to, so every run compiles.
+    try:
         compiled._cache = _KernelCache(function)
+    except RuntimeError:  # No folder can be written to.
+        _announce("Compiling for this machine. To do that only once, set NUMBA_CACHE_DIR.")
     return cast(_Function, compiled)
 
 
@@ -38,8 +40,9 @@ def _source_digest(folder: Path) -> str:
 
 
 @cache
-def _announce_compiling() -> None:
-    logging.getLogger("earmark").warning("Compiling for this machine, which happens only once...")
+def _announce(message: str) -> None:
+    """Each is said once."""
+    logging.getLogger("earmark").warning(message)
 
 
 class _KernelCache(FunctionCache):  # type: ignore[misc]
@@ -58,7 +61,7 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
         with suppress(OSError):
             if compiled := self._load_overload(signature, context):
                 return compiled
-        _announce_compiling()
+        _announce("Compiling for this machine, which happens only once...")
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

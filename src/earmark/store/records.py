@@ -176,4 +176,5 @@ def reading_if_there(path: Path) -> Iterator[Records | None]:
 def changing(path: Path, create: bool = False) -> Iterator[Records]:
     with transaction(path, write=True, create=create) as connection:
         yield (records := Records(connection))
-        records.mark_changed()
+        if connection.total_changes:
+            records.mark_changed()

@@ -9,9 +9,14 @@ from pathlib import Path
 from earmark.errors import InputError
 from earmark.text.names import printable
 
+#: Room for five million trials.
+MAX_TEXT_BYTES = 256 << 20
+
 
 def read_text(path: str | os.PathLike[str]) -> str:
     try:
+        if os.path.getsize(path) > MAX_TEXT_BYTES:
+            raise InputError(f"{path} is over {MAX_TEXT_BYTES >> 20} MB; is it the right file?")
         text = Path(path).read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1

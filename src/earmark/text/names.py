@@ -10,11 +10,16 @@ from earmark.errors import InputError
 MAX_NAME_LENGTH = 200
 
 
+def composed(text: str) -> str:
+    """Accents as most systems type them. macOS stores file names with them decomposed."""
+    return unicodedata.normalize("NFC", text)
+
+
 def clean_name(name: str) -> str:
     """One spelling for each name, however its accents and spaces were typed."""
     if not isinstance(name, str):
         raise InputError(f"A speaker's name must be text, not {type(name).__name__}.")
-    name = " ".join(unicodedata.normalize("NFC", name).split())
+    name = " ".join(composed(name).split())
     if not 0 < len(name) <= MAX_NAME_LENGTH:
         raise InputError(f"A name needs 1 to {MAX_NAME_LENGTH} characters, not {len(name)}.")
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):

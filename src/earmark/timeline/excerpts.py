@@ -1,10 +1,9 @@
 """One person's part of a recording, to enrol them from."""
 
-import unicodedata
-
 from earmark.audio.source import Excerpt, Recording
 from earmark.errors import InputError
 from earmark.results import Timeline
+from earmark.text.names import composed
 
 #: Kept clear of other people's turns, since boundaries are never exact.
 _MARGIN_SECONDS = 0.15
@@ -15,8 +14,7 @@ def excerpt_of(
     recording: Recording, timeline: Timeline, label: str, channel: int | None = None
 ) -> Excerpt:
     """Up to three minutes in which `label` speaks and nobody else does."""
-    wanted = unicodedata.normalize("NFC", label)
-    own = [turn for turn in timeline.turns if unicodedata.normalize("NFC", turn.speaker) == wanted]
+    own = [turn for turn in timeline.turns if composed(turn.speaker) == composed(label)]
     if not own:
         labels = ", ".join(timeline.talk_seconds) or "nobody"
         raise InputError(f"{timeline.file} has no speaker {label!r}; it has {labels}.")

@@ -1,6 +1,7 @@
 """A timeline as text."""
 
 import html
+import json
 from collections.abc import Callable
 
 from earmark.results import Timeline
@@ -53,6 +54,7 @@ def _csv(timeline: Timeline) -> str:
 
 FORMATS: dict[str, Callable[[Timeline], str]] = {
     "text": _text,
+    "json": lambda timeline: json.dumps(timeline.to_dict()) + "\n",
     "rttm": rttm_text,
     "srt": _srt,
     "vtt": _vtt,

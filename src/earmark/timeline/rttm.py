@@ -9,7 +9,14 @@ from urllib.parse import quote, unquote
 from earmark.errors import InputError
 from earmark.results import Timeline, Turn
 from earmark.text.files import numbered_lines
-from earmark.text.names import printable
+from earmark.text.names import composed, printable
+
+#: The format's other kinds of line, which say nothing of turns.
+_OTHER_KINDS = re.compile(
+    "SPKR-INFO|SEGMENT|NOSCORE|NO_RT_METADATA|LEXEME|NON-LEX|NON-SPEECH|FILLER|EDIT|IP|SU|CB|A/P",
+    re.IGNORECASE,
+)
+_CONFIDENCE = re.compile(r"<NA>|[\d.]*", re.IGNORECASE)
 
 
 def _field(text: str) -> str:
@@ -25,44 +32,39 @@ def rttm_text(timeline: Timeline) -> str:
     )
 
 
+def _turn(fields: list[str]) -> Turn:
+    """Raises ValueError unless the fields are a SPEAKER line's."""
+    if fields[0].upper() != "SPEAKER" or not 8 <= len(fields) <= 10:
+        raise ValueError
+    start, length = (float(field.replace(",", ".")) for field in fields[3:5])
+    confidence = "".join(fields[8:9])  # Anything else here is half of a name with a space in it.
+    if not (0 <= start <= start + length < math.inf and _CONFIDENCE.fullmatch(confidence)):
+        raise ValueError
+    channel = int(fields[2]) if fields[2] in ("1", "2") else None
+    return Turn(start, round(start + length, 6), unquote(fields[7]), channel=channel)
+
+
 def read_rttm(path: str | os.PathLike[str], audio_file: str = "") -> Timeline:
     """The turns of `audio_file`, or of the only recording that the file describes."""
     recordings: dict[str, list[Turn]] = {}
     for where, line in numbered_lines(path):
-        fields = (
-            re.split(r"\s*[\t;]\s*", line)
-            if line.count("\t") >= 7 or line.count(";") >= 7
-            else line.split()
-        )
-        if (
-            fields[0].upper() != "SPEAKER"
-            and re.fullmatch(r"[A-Z/_-]+", fields[0].upper())
-            and len(fields) >= 8
-        ):
-            continue  # RTTM has other kinds of line.
+        is_table = max(line.count("\t"), line.count(";")) >= 7
+        fields = re.split(r"\s*[\t;]\s*", line) if is_table else line.split()
+        if _OTHER_KINDS.fullmatch(fields[0]):
+            continue
         try:
-            start, length = (float(field.replace(",", ".")) for field in fields[3:5])
-            if (
-                fields[0].upper() != "SPEAKER"
-                or not 8 <= len(fields) <= 10
-                or not 0 <= start <= start + length < math.inf
-            ):
-                raise ValueError
-            if len(fields) == 10 and not re.fullmatch(r"<NA>|[\d.]*", fields[8], re.IGNORECASE):
-                raise ValueError  # Half of a name with a space in it.
+            turn = _turn(fields)
         except ValueError:
             raise InputError(
                 f"{where}: expected SPEAKER FILE 1 START DURATION <NA> <NA> NAME <NA> <NA>, "
                 "with %20 for a space in a name."
             ) from None
-        channel = int(fields[2]) if fields[2] in ("1", "2") else None
-        turn = Turn(start, round(start + length, 6), unquote(fields[7]), channel=channel)
-        recordings.setdefault(unquote(fields[1]), []).append(turn)
-    name = next(iter(recordings)) if len(recordings) == 1 else PurePath(audio_file).stem
+        recordings.setdefault(composed(unquote(fields[1])), []).append(turn)
+    if not recordings:
+        raise InputError(f"{path} has no SPEAKER lines.")
+    name = next(iter(recordings)) if len(recordings) == 1 else composed(PurePath(audio_file).stem)
     if name not in recordings:
-        raise InputError(
-            f"{path} has no turns for {name!r}; it has {', '.join(recordings) or 'none'}."
-        )
+        raise InputError(f"{path} has no turns for {name!r}; it has {', '.join(recordings)}.")
     turns = sorted(recordings[name], key=lambda turn: turn.start)
     if not any(turn.channel == 2 for turn in turns):  # Writers put 1 when they mean no channel.
         turns = [Turn(turn.start, turn.end, turn.speaker) for turn in turns]

@@ -1,6 +1,7 @@
 """Putting names on a transcript that another tool made. Everything else in it is kept."""
 
 import json
+import math
 import os
 import re
 from bisect import bisect_left, bisect_right
@@ -55,9 +56,11 @@ class Transcript:
         return "\n".join(lines)
 
     def _json(self, speaker_of: _Lookup) -> str:
+        fault = "expected a list of `segments`"
         try:
             document = json.loads(self._text)
-            for segment in _segments(document):
+            for number, segment in enumerate(_segments(document), 1):
+                fault = f"segment {number} needs a `start` and an `end`, in seconds"
                 segment["speaker"] = speaker_of(*_span(segment))
                 for word in segment.get("words") or ():
                     if word.get("start") is not None:
@@ -65,9 +68,7 @@ class Transcript:
         except json.JSONDecodeError as error:
             raise InputError(f"{self._path}, line {error.lineno}: {error.msg}.") from error
         except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
-            raise InputError(
-                f"{self._path}: expected `segments`, each with `start` and `end`."
-            ) from error
+            raise InputError(f"{self._path}: {fault}.") from error
         return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
 
 
@@ -80,7 +81,10 @@ def _segments(document: Any) -> Any:
 def _span(segment: Any) -> tuple[float, float]:
     if "offsets" in segment:  # whisper.cpp, in milliseconds.
         return segment["offsets"]["from"] / 1000, segment["offsets"]["to"] / 1000
-    return float(segment["start"]), float(segment["end"])
+    start, end = float(segment["start"]), float(segment["end"])
+    if not math.isfinite(start + end):
+        raise ValueError
+    return start, end
 
 
 def _lookup(timeline: Timeline) -> _Lookup:

@@ -92,6 +92,8 @@ def split_own(steps: tuple[Step, ...]) -> tuple[tuple[Step, ...], GaussianStep |
 def parse_arrangement(text: str, origin: str) -> Arrangement:
     try:
         tables = _lower_keys(tomllib.loads(text), "the file")
+        if not tables:
+            raise InputError("it is empty; give [features], [[transforms]] or [model].")
         if unknown := set(tables) - {"features", "transforms", "model"}:
             raise InputError(f"{min(unknown)!r} is not [features], [[transforms]] or [model].")
         steps = tables.get("transforms", [])

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from unicodedata import normalize
 
 from earmark.audio.source import Excerpt, Source
 from earmark.errors import InputError
@@ -35,7 +36,9 @@ def read_sexes(path: Path) -> dict[str, str]:
 
 
 def _audio_file(text: str, folders: list[Path], where: str) -> Path:
-    for spelling in (text, text.replace("\\", "/")):
+    """A list written on Windows or macOS may spell its slashes or accents another way."""
+    portable = text.replace("\\", "/")
+    for spelling in (text, portable, normalize("NFC", portable), normalize("NFD", portable)):
         for folder in folders:
             if os.path.isfile(path := folder / os.path.expanduser(spelling)):
                 return path

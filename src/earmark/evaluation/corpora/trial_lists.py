@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from earmark.errors import InputError
 from earmark.evaluation.corpora.corpus import Corpus, Utterance
 from earmark.text.files import numbered_lines
+from earmark.text.names import composed
 
 _SEPARATOR = r"[\s,;]+"
 _FORMS = (
@@ -30,25 +31,30 @@ class TrialList:
     audio: dict[str, list[Utterance]]
 
 
+def _plain(name: str) -> str:
+    return composed(name).replace("\\", "/")
+
+
 def _index(corpus: Corpus) -> dict[str, list[Utterance]]:
     """A name is an utterance, the end of its path (with or without the suffix), or a speaker."""
     index: dict[str, list[Utterance]] = {}
     ambiguous = set()
     for utterance in corpus.utterances:
-        parts = utterance.id.replace("\\", "/").split("/")
+        parts = _plain(utterance.id).split("/")
         for tail in ("/".join(parts[start:]) for start in range(len(parts))):
             for name in {tail, os.path.splitext(tail)[0]}:
                 if index.setdefault(name, [utterance]) != [utterance]:
                     ambiguous.add(name)
     unique = {name: index[name] for name in index.keys() - ambiguous}
-    return corpus.speakers | unique | {utterance.id: [utterance] for utterance in corpus.utterances}
+    speakers = {_plain(name): own for name, own in corpus.speakers.items()}
+    return speakers | unique | {_plain(each.id): [each] for each in corpus.utterances}
 
 
 def read_trials(path: str | os.PathLike[str], corpus: Corpus) -> TrialList:
     index, trials, audio = _index(corpus), [], {}
 
     def find(name: str) -> list[Utterance] | None:
-        name = name.replace("\\", "/")
+        name = _plain(name)
         # VoxCeleb2's lists say .wav of files that are distributed as .m4a.
         return index.get(name) or (index.get(name[:-4]) if name.lower().endswith(".wav") else None)
 

@@ -1,0 +1,89 @@
+"""Input past a limit is refused by a real process that has little memory to do it in."""
+
+import struct
+import sys
+
+import pytest
+from support import clip, earmark_process
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limit on memory")
+MEMORY_BYTES = 700 << 20
+
+
+def capped(*arguments, cwd):
+    import resource
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
+
+    process = earmark_process(*arguments, cwd=cwd, preexec_fn=cap)
+    return process.communicate()[1], process.returncode
+
+
+def sparse(path, size, head=b""):
+    with path.open("wb") as file:
+        file.write(head)
+        file.truncate(len(head) + size)
+
+
+def silent_wav(path, seconds, rate=8000, channels=1, width=2):
+    frame = channels * width
+    size = round(seconds * rate) * frame
+    layout = struct.pack("<IHHIIHH", 16, 1, channels, rate, rate * frame, frame, 8 * width)
+    riff, data = struct.pack("<I", 36 + size), struct.pack("<I", size)
+    sparse(path, size, b"RIFF" + riff + b"WAVEfmt " + layout + b"data" + data)
+
+
+@pytest.fixture(autouse=True)
+def _few_threads(monkeypatch):
+    monkeypatch.setenv("EARMARK_THREADS", "2")  # Each thread's stack counts towards the cap.
+
+
+@pytest.mark.parametrize(
+    ("layout", "cause"),
+    [
+        ({"seconds": 49 * 3600}, "longer than 48 hours"),
+        ({"seconds": 49 * 3600, "width": 1}, "longer than 48 hours"),
+        ({"seconds": 10, "rate": 10**8}, "sample rate"),
+        ({"seconds": 10, "channels": 10_000}, "channels"),
+    ],
+)
+def test_audio_past_a_limit(layout, cause, gallery, tmp_path):
+    silent_wav(tmp_path / "big.wav", **layout)
+    message, status = capped("identify", "big.wav", cwd=tmp_path)
+    assert (status, cause in message) == (2, True), message
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("engine", "use", "wespeaker:big.onnx"), "up to 1 GB"),
+        (("engine", "use", "builtin:big.onnx"), "up to 1 GB"),
+        (("engine", "use", "big.toml"), "over 256 MB"),
+        (("engine", "use", "huge-model.toml"), "1 to 1024"),
+        (("timeline", clip("june-3"), "--transcript", "big.toml"), "over 256 MB"),
+        (("timeline", clip("june-3"), "--speakers", 10**9), "1 to 100"),
+        (("enroll", "n" * 100_000, clip("june-3")), "1 to 200 characters"),
+    ],
+    ids=["network", "own network", "engine file", "model", "transcript", "speakers", "name"],
+)
+def test_models_text_and_names_past_a_limit(arguments, cause, gallery, tmp_path):
+    for name in ("big.toml", "big.onnx"):
+        sparse(tmp_path / name, 2 << 30)
+    (tmp_path / "thresholds.json").write_text("{}")
+    (tmp_path / "huge-model.toml").write_text("[model]\nsize = 1_000_000_000")
+    before = gallery.path.read_bytes()
+    message, status = capped(*arguments, cwd=tmp_path)
+    assert (status, cause in message) == (2, True), message
+    assert gallery.path.read_bytes() == before
+
+
+def test_the_widest_audio_allowed_fits_in_the_same_memory(gallery, tmp_path):
+    silent_wav(tmp_path / "wide.wav", 8, rate=768_000, channels=64)
+    assert capped("identify", "wide.wav", cwd=tmp_path) == ("", 0)
+
+
+def test_running_out_of_memory_is_said_in_words(tmp_path):
+    silent_wav(tmp_path / "long.wav", 10 * 3600, rate=16000)
+    message, status = capped("features", "long.wav", "--out", "a.npy", cwd=tmp_path)
+    assert (status, "not enough memory" in message) == (2, True), message
