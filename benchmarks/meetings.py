@@ -27,11 +27,8 @@ def _speech(chapter: Path) -> np.ndarray:
         samples = soundfile.read(file, dtype="float32")[0]
         blocks = samples[: len(samples) // 160 * 160].reshape(-1, 160)
         powers = blocks.var(axis=1)
-        parts.append(
-            blocks[
-                np.convolve(powers > np.percentile(powers, 95) / 1000, np.ones(21), "same") > 0
-            ].ravel()
-        )
+        is_loud = powers > np.percentile(powers, 95) / 1000
+        parts.append(blocks[np.convolve(is_loud, np.ones(21), "same") > 0].ravel())
     joined = np.concatenate(parts)
     return joined * (0.05 / joined.std())
 

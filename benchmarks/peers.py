@@ -40,10 +40,8 @@ def onnx_peer(path):
 
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", 0))
-    network, options = (
-        onnxruntime.InferenceSession(path, settings),
-        kaldi_native_fbank.FbankOptions(),
-    )
+    network = onnxruntime.InferenceSession(path, settings)
+    options = kaldi_native_fbank.FbankOptions()
     options.frame_opts.dither, options.mel_opts.num_bins = 0, 80
 
     def embed(file):

@@ -53,10 +53,8 @@ def megabytes(process):
 def main(voices, length):
     speech = read_speech(voices, 900)
     with tempfile.TemporaryDirectory() as scratch:
-        clips, people = (
-            write_clips(speech, Path(scratch, "clips"), 320, 3),
-            write_clips(speech, Path(scratch, "people"), 60, 20),
-        )
+        clips = write_clips(speech, Path(scratch, "clips"), 320, 3)
+        people = write_clips(speech, Path(scratch, "people"), 60, 20)
         gallery = Gallery(Path(scratch, "voices.db"))
         gallery.enroll_many({file.parent.name: [file] for file in people})
         in_process = len(clips) / seconds(lambda: list(gallery.identify_many(clips)), 3)
@@ -79,10 +77,8 @@ def main(voices, length):
                 ]
                 enrolling = pool.submit(send, port, "/api/speakers/new-{}", people, until, 2.0)
                 memory = [time.sleep(length / 6) or megabytes(server) for _ in range(6)]
-                answers, enrolments = (
-                    [entry for client in asking for entry in client.result()],
-                    enrolling.result(),
-                )
+                answers = [entry for client in asking for entry in client.result()]
+                enrolments = enrolling.result()
             finally:
                 server.terminate()
     heading("Measure", "Result")

@@ -57,10 +57,8 @@ def main(trials, sexes, engine="builtin"):
     heading(engine, "Women", "Men", *(f"Gallery of {size}: named, missed" for size in (1, 5, 30)))
     for condition in CONDITIONS:
         files = sorted(Path(trials, condition).glob("*/*.wav"))
-        scores, truth = (
-            np.array(parallel_map(score, files)),
-            np.array([names.index(f.parent.name) for f in files]),
-        )
+        scores = np.array(parallel_map(score, files))
+        truth = np.array([names.index(f.parent.name) for f in files])
         wrong, sex = scores.argmax(axis=1) != truth, np.array([sex_of[names[t]] for t in truth])
         rates = (
             open_set(scores, truth, size, roster.recogniser.calibration) for size in (1, 5, 30)

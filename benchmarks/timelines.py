@@ -150,9 +150,8 @@ def live(meetings, arguments, scratch):
                     for e in events
                     if e.speaker == turn.speaker and turn.start <= e.heard_seconds <= turn.end + 1
                 ]
-                delays.append(
-                    min(named, default=np.inf)
-                )  # A turn never named counts against the median.
+                # A turn never named counts against the median.
+                delays.append(min(named, default=np.inf))
         row(
             engine,
             duration(np.median(delays)),

@@ -151,10 +151,8 @@ def test_every_kind_of_source_gives_one_answer(shared_gallery):
 
 
 def test_composed_and_decomposed_names_are_one_speaker(tmp_path):
-    gallery, spellings = (
-        Gallery(tmp_path / "voices.db"),
-        [unicodedata.normalize(f, "José") for f in ("NFD", "NFC")],
-    )
+    gallery = Gallery(tmp_path / "voices.db")
+    spellings = [unicodedata.normalize(f, "José") for f in ("NFD", "NFC")]
     gallery.enroll_many({spellings[0]: [clip("carlo-1")], spellings[1]: clip("carlo-2")})
     assert [(speaker.name, len(speaker.clips)) for speaker in gallery.speakers()] == [
         (spellings[1], 2)
@@ -176,6 +174,16 @@ def test_one_more_speaker_leaves_the_others_voiceprints_alone(gallery):
     Gallery(gallery.path).enroll("new", clip("ivrvoice-1"))
     np.testing.assert_array_equal(gallery.roster().voiceprints[:3], before)
     assert gallery.identify(clip("ivrvoice-3")).speaker == "new"
+
+
+def test_an_open_gallery_notices_when_its_file_is_replaced_or_gone(gallery, tmp_path):
+    assert gallery.identify(clip("june-3")).speaker == "june"
+    Gallery(tmp_path / "other.db").enroll("J", clip("june-1"))
+    (tmp_path / "other.db").replace(gallery.path)
+    assert gallery.identify(clip("june-3")).speaker == "J"
+    gallery.path.unlink()
+    with pytest.raises(errors.GalleryError, match="no gallery"):
+        gallery.identify(clip("june-3"))
 
 
 def test_switching_engines_needs_no_new_enrolment(gallery):

@@ -18,9 +18,8 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-os.environ["EARMARK_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = (
-    "1"  # Threads and fork do not mix.
-)
+# Threads and fork do not mix.
+os.environ["EARMARK_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 from earmark import Gallery
 from earmark.assets import ASSETS
@@ -49,10 +48,8 @@ def attempt(
 ) -> tuple[int, float]:
     """What a copy holds after `change` is killed `delay` seconds in, and how long it ran."""
     with tempfile.TemporaryDirectory() as folder:
-        path, journal = (
-            Path(shutil.copy(original, folder)),
-            Path(folder, f"{original.name}-journal"),
-        )
+        path = Path(shutil.copy(original, folder))
+        journal = Path(folder, f"{original.name}-journal")
         if not (child := os.fork()):
             try:
                 signal.alarm(60)

@@ -60,11 +60,9 @@ def test_filterbank_matches_a_naive_twin(rate, frame_ms, hop_ms, extra):
 def test_network_input_matches_kaldi(family, window, scale):
     signal = samples("june-3", 0, 2)
     options = kaldi.FbankOptions()
-    options.frame_opts.dither, options.frame_opts.window_type, options.mel_opts.num_bins = (
-        0,
-        window,
-        80,
-    )
+    options.frame_opts.dither = 0
+    options.frame_opts.window_type = window
+    options.mel_opts.num_bins = 80
     bank = kaldi.OnlineFbank(options)
     bank.accept_waveform(RATE, signal * scale)
     bank.input_finished()

@@ -100,6 +100,14 @@ def test_errors_are_json_in_the_command_lines_words(client, tmp_path):
         assert (response.status_code, words in response.json()["error"]) == (status, True)
 
 
+def test_a_failure_of_the_server_is_json_too_and_tells_nothing(gallery, monkeypatch):
+    monkeypatch.setattr(gallery, "speakers", lambda: {}["secret"])
+    client = TestClient(create_app(gallery), "http://localhost", raise_server_exceptions=False)
+    response = client.get("/api/speakers")
+    assert (response.status_code, list(response.json())) == (500, ["error"])
+    assert "secret" not in response.text
+
+
 def test_an_uploaded_list_cannot_reach_the_servers_files(client, monkeypatch):
     monkeypatch.chdir(clip("june-3").parent)
     listing = ("a.ffconcat", b"ffconcat version 1.0\nfile june-3.opus\n")

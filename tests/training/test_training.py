@@ -12,6 +12,7 @@ from earmark.audio.wav import to_pcm16
 from earmark.engines.catalogue import EngineSpec
 from earmark.engines.network import network_input
 from earmark.engines.shipped import builtin_network, classic_engine
+from earmark.errors import InputError
 from earmark.roster import Roster
 from earmark.speech.clips import read_speech
 
@@ -56,6 +57,8 @@ def test_training_learns_and_a_resumed_run_equals_an_unbroken_one(tmp_path, monk
     assert np.mean(unbroken[-5:]) < 0.8 * np.mean(unbroken[:5])
     losses("broken.pt", 7)
     assert losses("broken.pt") == pytest.approx(unbroken[5:], rel=1e-3)
+    with pytest.raises(InputError, match="another corpus"):
+        trainer.Trainer(voices * 2, np.ones(4), SpeakerNetwork(), tmp_path / "whole.pt")
 
 
 def test_a_fine_tuned_network_is_an_engine(run, corpus, tmp_path):

@@ -86,9 +86,8 @@ def _within(
         following = position + len(block)
         while remaining and remaining[-1][0] < following:
             start, end = remaining[-1]
-            yield block[
-                round(max(start, position)) - position : round(min(end, following)) - position
-            ]
+            first, last = round(max(start, position)), round(min(end, following))
+            yield block[first - position : last - position]
             if end > following:
                 break
             remaining.pop()

@@ -65,7 +65,6 @@ for _module in (demo, manage, recognise, recordings, serve, analysis, research):
 def main() -> None:
     # Work is spread by file and by speaker; BLAS threads would only compete for the same cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(100_000)  # Importing the libraries makes many objects, and no garbage.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -60,8 +61,12 @@ def open_register(path: Path | None, required: bool = True) -> "Register":
 
 def open_gallery(path: Path | None, engine: str | None = None, required: bool = True) -> "Gallery":
     found = open_register(path, required).path
-    from earmark.gallery import Gallery
-
+    gc.disable()  # Importing the libraries makes many objects, and no garbage to look for.
+    try:
+        from earmark.gallery import Gallery
+    finally:
+        gc.freeze()
+        gc.enable()
     return Gallery(found, engine)
 
 

@@ -12,9 +12,11 @@ from earmark.errors import InputError
 
 if TYPE_CHECKING:
     from earmark.evaluation.corpora import Corpus
-    from earmark.evaluation.evaluate import Run
+    from earmark.evaluation.runs import Run
     from earmark.evaluation.studies.common import Claim
 
+#: In the order they are made: the network brings thresholds, which depend on the background.
+_PARTS = ("detector", "background", "network", "thresholds")
 _corpus = click.argument("corpus_path", metavar="CORPUS", type=options.PATH)
 _seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 _out = click.option("--out", type=options.PATH, required=True, help="The folder for the results.")
@@ -107,6 +109,7 @@ def evaluate(
     from earmark.evaluation import evaluate as measuring
     from earmark.evaluation.corpora.trial_lists import read_trials
     from earmark.evaluation.protocol import Protocol, choose_subjects, describe_protocol
+    from earmark.evaluation.runs import readable
 
     if scores and not out:
         raise click.UsageError("--scores needs a folder; give --out.")
@@ -138,7 +141,7 @@ def evaluate(
         for row in rows:
             print_json(row)
     else:
-        print_table(*measuring.readable(rows))
+        print_table(*readable(rows))
     if out:
         write_evaluation(out, corpus_path.absolute().name, method, runs, rows, false_accept)
         if scores:
@@ -234,7 +237,7 @@ def calibrate(corpus_path: Path, gallery_path: Path | None) -> None:
     "parts",
     multiple=True,
     default=["network"],
-    type=click.Choice(("detector", "network", "background", "thresholds")),
+    type=click.Choice(_PARTS),
     help="Which shipped model to make; repeat for several.  [default: network]",
 )
 def train(
@@ -256,7 +259,7 @@ def train(
     out.mkdir(parents=True, exist_ok=True)
     with progress_bar("Reading") as progress:
         material = read_material(_read(corpus_path), noise, rooms, favour, progress)
-    for part in parts:
+    for part in (part for part in _PARTS if part in parts):
         with progress_bar(f"Making the {part}") as progress:
             if part == "network":
                 made = makers.make_network(material, out, steps, fine_tune, progress)

@@ -74,10 +74,8 @@ class EmbeddingEngine(Engine):
         by_band = np.flatnonzero(~calls_only), np.flatnonzero(calls_only)
 
         def fused(speech: Speech, band: bool, rows: Ints) -> Floats:
-            weights, vectors = (
-                self.weights(band),
-                [each.embed(speech, band) for each in self.embedders],
-            )
+            weights = self.weights(band)
+            vectors = [each.embed(speech, band) for each in self.embedders]
             values = weights[0] * cosines(firsts[band], rows, 0, vectors[0])
             for weight, start, vector in zip(
                 weights[1:], starts[band][1:], vectors[1:], strict=True

@@ -44,10 +44,8 @@ def table(headings: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
             f"<{tag}{k}>{_text(c)}</{tag}>" for k, c in zip(kinds, cells, strict=True)
         )
 
-    return (
-        f"<div><table>{line('th', headings)}{''.join(line('td', row) for row in rows)}</table>"
-        "</div>"
-    )
+    body = "".join(line("td", row) for row in rows)
+    return f"<div><table>{line('th', headings)}{body}</table></div>"
 
 
 def picture(figure: Figure, description: str) -> str:
@@ -66,8 +64,8 @@ def write_report(
         csv_text([rows[0], *(row.values() for row in rows)]), "utf-8"
     )
     head = (
-        '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" '
-        'content="width=device-width">'
+        '<!doctype html><html lang="en"><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width">'
     )
     page = f"{head}<title>{_text(title)}</title><style>{_STYLE}</style><h1>{_text(title)}</h1>"
     (folder / "report.html").write_text("\n".join([page, *parts, "</html>"]), "utf-8")

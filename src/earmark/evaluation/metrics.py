@@ -60,9 +60,8 @@ def open_set_rates(scores: Floats, truth: Ints, threshold: float) -> tuple[float
     """The share of clips rightly named, and the share named when their speaker is left out."""
     own, rivals = _own_and_rivals(scores, truth)
     best_rival = rivals.max(axis=1)
-    return float(np.mean((own > best_rival) & (own >= threshold))), float(
-        np.mean(best_rival >= threshold)
-    )
+    is_named = (own > best_rival) & (own >= threshold)
+    return float(is_named.mean()), float(np.mean(best_rival >= threshold))
 
 
 def open_set_rate(scores: Floats, truth: Ints, false_accept: float) -> float:

@@ -100,12 +100,10 @@ def describe_protocol(corpus: Corpus, protocol: Protocol, subjects: dict[str, Su
     across = sum(subject.across_recordings for subject in subjects.values())
     lengths = sorted(round(subject.enrolment.seconds) for subject in subjects.values()) or [0]
     enrolled = " to ".join(map(str, dict.fromkeys([lengths[0], lengths[-1]])))
+    clips = sum(len(subject.tests) for subject in subjects.values())
     return (
-        f"{len(subjects)} of {len(corpus.speakers)} speakers, "
-        f"enrolled from {enrolled} s of speech and "
-        f"tested on {sum(len(s.tests) for s in subjects.values())} clips of "
-        f"{protocol.test_seconds:g} s. "
-        f"For {across} the tests come from different recordings than the enrolment; for "
-        f"{len(subjects) - across}, from a later part of the same recording, "
-        "which flatters an engine."
+        f"{len(subjects)} of {len(corpus.speakers)} speakers, enrolled from {enrolled} s of "
+        f"speech and tested on {clips} clips of {protocol.test_seconds:g} s. For {across} the "
+        f"tests come from different recordings than the enrolment; for {len(subjects) - across}, "
+        "from a later part of the same recording, which flatters an engine."
     )

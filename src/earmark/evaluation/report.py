@@ -5,8 +5,8 @@ from pathlib import Path
 
 from earmark.arrays import Floats
 from earmark.evaluation import html
-from earmark.evaluation.evaluate import Row, Run, readable
 from earmark.evaluation.metrics import error_curve
+from earmark.evaluation.runs import Row, Run, readable
 from earmark.plots.detection import plot_det, plot_histograms
 
 _LEGEND = (

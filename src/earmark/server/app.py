@@ -39,6 +39,8 @@ async def _explain(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
         return refusal(HTTPException(422, printable("; ".join(faults))))
+    if not isinstance(error, errors.EarmarkError):  # Uvicorn goes on to log it.
+        return refusal(HTTPException(500, "The server failed; its output says why."))
     status = next(status for kind, status in _STATUSES if isinstance(error, kind))
     return refusal(HTTPException(status, printable(str(error))))
 
@@ -67,7 +69,7 @@ def create_app(
     app.mount("/page", StaticFiles(directory=_PAGE))
     app.add_api_route("/", lambda: FileResponse(_PAGE / "index.html"), include_in_schema=False)
     app.add_api_route("/docs", lambda: FileResponse(_PAGE / "docs.html"), include_in_schema=False)
-    for kind in (HTTPException, RequestValidationError, errors.EarmarkError):
+    for kind in (HTTPException, RequestValidationError, errors.EarmarkError, Exception):
         app.add_exception_handler(kind, _explain)
     app.add_middleware(Guard, token=token, hosts=hosts, limits=limits)
     return app

@@ -38,11 +38,8 @@ def read_table(
                 if (found := [headings.index(name) for name in names if name in headings])
             }
             if all(column in places for column in required):
-                if twice := [
-                    headings[place]
-                    for place in places.values()
-                    if headings.count(headings[place]) > 1
-                ]:
+                used = [headings[place] for place in places.values()]
+                if twice := [heading for heading in used if headings.count(heading) > 1]:
                     raise InputError(f"{path}, line {number}: two columns are called {twice[0]!r}.")
                 return _body(path, rows, cells, places, required)
     raise InputError(

@@ -44,11 +44,8 @@ def _merge(
         keep, drop = np.unravel_index(likeness.argmax(), likeness.shape)
         if likeness[keep, drop] < least:
             break
-        sums[keep], counts[keep], counts[drop] = (
-            sums[keep] + sums[drop],
-            counts[keep] + counts[drop],
-            0,
-        )
+        sums[keep] += sums[drop]
+        counts[keep], counts[drop] = counts[keep] + counts[drop], 0
         means[keep] = unit_length(sums[keep]) if by_direction else sums[keep] / counts[keep]
         likeness[keep] = likeness[:, keep] = np.where(counts > 0, means @ means[keep], -np.inf)
         likeness[drop] = likeness[:, drop] = likeness[keep, keep] = -np.inf

@@ -27,10 +27,8 @@ def excerpt_of(
     spans: list[tuple[float, float]] = []
     for turn in (turn for turn in side if turn.speaker == own[0].speaker):
         start = turn.start
-        for other_start, other_end in [
-            *(o for o in others if o[0] < turn.end),
-            (turn.end, turn.end),
-        ]:
+        interruptions = [other for other in others if other[0] < turn.end]
+        for other_start, other_end in [*interruptions, (turn.end, turn.end)]:
             if other_start > start:
                 spans.append((start, min(other_start, start + _MOST_SECONDS)))
             start = max(start, other_end)

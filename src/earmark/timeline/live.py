@@ -122,9 +122,8 @@ class Stream:
         self._current = voice
         self._try_naming(voice)
         # A window goes to a new speaker once they fill about half of it.
-        began = self._window[0 if before is None or voice.windows == 1 else len(self._window) // 2][
-            0
-        ]
+        is_fresh = before is None or voice.windows == 1
+        began, _ = self._window[0 if is_fresh else len(self._window) // 2]
         return self._announce(voice, began)
 
     def _follow(self) -> _Voice | None:
@@ -138,9 +137,8 @@ class Stream:
                 return None
             self._doubts = 0
             voice.total, voice.windows = voice.total + vector, voice.windows + 1
-            if len(voice.speech) < _KEPT_STEPS and not any(
-                steps[-3] is kept for kept in voice.speech
-            ):
+            is_kept = any(steps[-3] is kept for kept in voice.speech)
+            if len(voice.speech) < _KEPT_STEPS and not is_kept:
                 voice.speech.append(steps[-3])
             return voice
         self._doubts += 1
@@ -164,10 +162,8 @@ class Stream:
         if not self._voices:
             return None
         likeness = [float(vector @ voice.total) / voice.windows for voice in self._voices]
-        voice, share = (
-            self._voices[int(np.argmax(likeness))],
-            max(likeness) / np.percentile(self._likenesses, 65),
-        )
+        voice = self._voices[int(np.argmax(likeness))]
+        share = max(likeness) / np.percentile(self._likenesses, 65)
         if not (_ANOTHER_VOICE <= share < _SAME_VOICE and self._roster.names):
             return voice if share >= (_ANOTHER_VOICE + _SAME_VOICE) / 2 else None
         heard = self._roster.decide([speech], Question(1, self._false_accept))

@@ -53,9 +53,8 @@ def _machine_sound(rng: np.random.Generator) -> Floats:
         pitch = pitch * (1 + 0.2 * np.sin(2 * np.pi * rng.uniform(0.3, 4) * seconds))
     harmonics = np.arange(1, max(2, min(rng.integers(2, 40), 7000 // pitch.max())))[:, None]
     levels = rng.random(harmonics.shape) / harmonics ** rng.uniform(0, 2)
-    cycle = (levels * np.sin(harmonics * np.linspace(0, 2 * np.pi, 4096, endpoint=False))).sum(
-        axis=0
-    )
+    phases = np.linspace(0, 2 * np.pi, 4096, endpoint=False)
+    cycle = (levels * np.sin(harmonics * phases)).sum(axis=0)
     return as_float32(cycle[(np.cumsum(pitch) / SPEECH_RATE * 4096).astype(int) % 4096] * gate)
 
 

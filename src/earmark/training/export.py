@@ -9,9 +9,8 @@ import torch
 
 def export_onnx(network: torch.nn.Module, bands: int, output: str, path: Path) -> None:
     """The input is `feats`, [batch, frames, bands]."""
-    with warnings.catch_warnings(
-        action="ignore"
-    ):  # The exporter's notes are not the user's concern.
+    # The exporter's notes are not the user's concern.
+    with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             network.cpu().eval(),
             (torch.zeros(1, 200, bands),),

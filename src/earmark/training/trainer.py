@@ -11,6 +11,7 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from earmark.arrays import Floats, Ints
 from earmark.audio.signal import SPEECH_RATE
+from earmark.errors import InputError
 from earmark.features.kaldi import POVEY_BANK
 from earmark.kernels.threads import stream_map
 from earmark.training.augment import SPEEDS, Augmenter
@@ -55,6 +56,8 @@ class Trainer:
         if checkpoint.exists():
             saved = torch.load(checkpoint, self._device, weights_only=True)
             self.step = saved["step"]
+            if len(saved["parts"][1]["centres"]) != len(self._classifier.centres):
+                raise InputError(f"{checkpoint} is from another corpus; choose another --out.")
             for part, state in zip(self._parts, saved["parts"], strict=True):
                 part.load_state_dict(state)
 

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from earmark.arrays import Floats, as_float32
+from earmark.audio.signal import SPEECH_RATE
 from earmark.engines.catalogue import EngineSpec
 from earmark.engines.papers.arrangement import SpeakerModel
 from earmark.errors import InputError
@@ -102,9 +103,7 @@ def _other_material(corpus: Corpus, speakers: int, seed: int) -> Material:
             else speech_of(corpus.speakers[name], wanted)
         )
         ends = np.cumsum([_TRAINING_SECONDS, *_TEST_SECONDS])
-        parts = np.split(speech.samples, ends[ends <= speech.seconds] * speech.audio.sample_rate)[
-            :-1
-        ]
+        parts = np.split(speech.samples, ends[ends <= speech.seconds] * SPEECH_RATE)[:-1]
         return (Speech(parts[0]), list(map(Speech, parts[1:]))) if len(parts) > 3 else None
 
     return pick_speakers(
@@ -136,11 +135,9 @@ def _cells(
     kept = None
     if transform:
         lda = Lda.fit(training, 10 if transform == "Lda10" else None)
-        training, tests, kept = (
-            list(map(lda, training)),
-            list(map(lda, tests)),
-            round(100 * lda.share_kept, 1),
-        )
+        training = list(map(lda, training))
+        tests = list(map(lda, tests))
+        kept = round(100 * lda.share_kept, 1)
     cells, width = [], training[0].shape[1]
     for model, size in product(MODELS, SIZES):
         places = ranks(score_table(training, tests, SpeakerModel(model, size)), np.array(truth))
@@ -171,10 +168,8 @@ def run_study(
     if telephone and (corpus.kind, telephone.kind) != (TIMIT, TIMIT):
         raise InputError("--telephone takes NTIMIT, with TIMIT as the corpus.")
     if corpus.kind == TIMIT:
-        clean, split = (
-            _timit_material(corpus, _timit_men(corpus, speakers)),
-            "the paper's split of TIMIT",
-        )
+        clean = _timit_material(corpus, _timit_men(corpus, speakers))
+        split = "the paper's split of TIMIT"
     else:
         clean = _other_material(corpus, speakers, seed)
         split = (

@@ -153,13 +153,11 @@ def run_study(
         stream_map(lambda system: _rates(system, frames, tested), systems), progress, len(systems)
     )
     rates = dict(zip(systems, measured, strict=True))
-    short = " Speakers with under 30 s left to train on use what they have." * (
-        corpus.kind == TIMIT
-    )
     method = (
         f"{describe_speakers(corpus, list(material))}. "
-        f"Tests are cut from {tested} s of each speaker that follow the training speech.{short}"
+        f"Tests are cut from {tested} s of each speaker that follow the training speech."
     )
-    return [
-        replace(cell, identified=rates[system][cell.test_seconds]) for system, cell in plan
-    ], method
+    if corpus.kind == TIMIT:
+        method += " Speakers with under 30 s left to train on use what they have."
+    cells = [replace(cell, identified=rates[system][cell.test_seconds]) for system, cell in plan]
+    return cells, method
