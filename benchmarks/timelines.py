@@ -2,7 +2,8 @@
 
     python benchmarks/timelines.py DATA [--engine ENGINE...] [--only NAME...]
 
-DATA holds voices/<speaker>/<chapter>/ and conversations/ (audio with RTTM).
+DATA holds voices/<speaker>/<chapter>/ and conversations/ (audio with RTTM). senko's wheel
+needs a recent processor; on others, install it with `pip install --no-binary senko senko`.
 """
 
 import argparse
@@ -105,7 +106,7 @@ def recorded(meetings, arguments, scratch):
             real_truths, map(Gallery(scratch / "none.db", engine).timeline, real_files)
         )
         row(
-            engine,
+            engine.partition(":")[0],
             *naming_errors(meetings, found),
             diarization_error(truths, found),
             f"{length / taken:.0f}x",
@@ -153,7 +154,7 @@ def live(meetings, arguments, scratch):
                 # A turn never named counts against the median.
                 delays.append(min(named, default=np.inf))
         row(
-            engine,
+            engine.partition(":")[0],
             duration(np.median(delays)),
             f"{np.isfinite(delays).mean():.0%}",
             f"{sum(m.truth.seconds for m in meetings) / taken:.0f}x",

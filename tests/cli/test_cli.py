@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from support import ENROLLED, RATE, clip, earmark_process, encode, meeting, samples, write_wav
 
+from earmark.cli import output
+
 
 @pytest.fixture
 def recording(tmp_path):
@@ -250,3 +252,16 @@ def test_a_missing_extra_is_named(run, monkeypatch):
 def test_serving_beyond_loopback_needs_a_token(run, tmp_path):
     assert "EARMARK_TOKEN" in run("serve", "--host", "0.0.0.0", status=2).stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_long_work_shows_a_bar_on_a_terminal_and_lines_in_a_log(is_terminal, monkeypatch, capsys):
+    for delay in ("_QUIET_SECONDS", "_LOG_SECONDS"):
+        monkeypatch.setattr(output, delay, -1)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    with output.progress_bar("Listening") as progress:
+        progress(1, 4)
+    shown = capsys.readouterr()
+    assert "Listening" in shown.err and "25%" in shown.err and not shown.out
+    assert ("\N{BOX DRAWINGS HEAVY HORIZONTAL}" in shown.err) == is_terminal

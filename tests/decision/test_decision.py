@@ -37,7 +37,7 @@ def test_the_llr_line_matches_scikit_learn():
     rng = np.random.default_rng(0)
     targets, strangers = rng.normal(2, 1, 4000), rng.normal(0, 1, 9000)
     labels = np.repeat([1, 0], [4000, 9000])
-    theirs = LogisticRegression(C=1e9, class_weight="balanced").fit(
+    theirs = LogisticRegression(class_weight="balanced").fit(
         np.r_[targets, strangers][:, None], labels
     )
     assert logistic_line(targets, strangers) == pytest.approx(

@@ -119,7 +119,7 @@ def _address(path: Path) -> str:
 
 def _connected(path: Path) -> "closing[sqlite3.Connection]":
     address = _address(path.absolute())
-    return closing(sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True))
+    return closing(sqlite3.connect(address, timeout=_WAIT_SECONDS, isolation_level=None, uri=True))
 
 
 def has_revision(path: Path, revision: str) -> bool:
