@@ -10,6 +10,7 @@ import importlib.util
 import os
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from functools import partial
 from itertools import count
@@ -212,9 +213,30 @@ def processes(speech, campplus, scratch):
         versus(f"{cold}, `builtin`", "Resemblyzer", *times)
     else:
         print("Resemblyzer is not installed, so its row is left out.", file=sys.stderr)
-    for files, rounds in (clips, 5), (clips * 5, 3):
-        times = race(files, builtin, partial(builtin, **ONE_CORE), rounds=rounds)
-        versus(f"{len(files):,} short files, `builtin`", "itself on one core", *times)
+
+
+def cores(speech, scratch, **_):
+    """Beside one core, and beside the most that these cores can give: a process for each."""
+    clips = write_clips(speech, scratch / "batch", 1000, 3)
+    write_clips(speech, scratch / "enrolled", 60, 20)
+    gallery = ["--gallery", scratch / "cores.db"]
+    run(*EARMARK, "enroll", "--from", scratch / "enrolled", *gallery)
+    identify = partial(run, *EARMARK, "identify", "--json", *gallery)
+
+    def in_processes(files):
+        workers = int(os.environ["EARMARK_THREADS"])
+        with ThreadPoolExecutor(workers) as pool:
+            list(pool.map(lambda n: identify(*files[n::workers], **ONE_CORE), range(workers)))
+
+    for files in clips, clips * 5:
+        threads, alone, apart = side_by_side(
+            partial(identify, *files),
+            partial(identify, *files, **ONE_CORE),
+            partial(in_processes, files),
+            budget=120,
+        )
+        work, note = f"{len(files):,} short files", f"a process a core gives {alone / apart:.3g}x"
+        versus(f"{work}, `builtin`", "itself on one core", threads, alone, note)
 
 
 def enrolment(speech, campplus, scratch):
@@ -236,7 +258,7 @@ def enrolment(speech, campplus, scratch):
 
 PARTS = {
     part.__name__: part
-    for part in (mfcc, lpc, kmeans, gmm, scoring, large_gallery, processes, enrolment)
+    for part in (mfcc, lpc, kmeans, gmm, scoring, large_gallery, processes, cores, enrolment)
 }
 
 if __name__ == "__main__":

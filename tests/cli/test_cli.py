@@ -265,3 +265,12 @@ def test_long_work_shows_a_bar_on_a_terminal_and_lines_in_a_log(is_terminal, mon
     shown = capsys.readouterr()
     assert "Listening" in shown.err and "25%" in shown.err and not shown.out
     assert ("\N{BOX DRAWINGS HEAVY HORIZONTAL}" in shown.err) == is_terminal
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_output_that_cannot_be_written_is_an_error(monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    command = [sys.executable, "-m", "earmark", "timeline", clip("june-3")]
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, "No space left" in done.stderr) == (2, True)

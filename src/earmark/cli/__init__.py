@@ -1,6 +1,6 @@
 """The command line: parse, call, render. Each command imports only what it uses."""
 
-import gc
+import atexit
 import io
 import os
 import sys
@@ -62,17 +62,31 @@ for _module in (demo, manage, recognise, recordings, serve, analysis, research):
         earmark.add_command(_command)
 
 
+def _leave(status: list[int]) -> None:
+    """Exit without taking the libraries apart, which is a tenth of a short command's time."""
+    if not status:
+        return
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        pass  # The reader has had all that it wanted.
+    except OSError as error:
+        complain(f"The output could not be written ({error.strerror}).")
+        os._exit(2)
+    os._exit(status[0])
+
+
 def main() -> None:
     # Work is spread by file and by speaker; BLAS threads would only compete for the same cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    status: list[int] = []
+    atexit.register(_leave, status)  # Registered first, so the libraries' own run before it.
     try:
         earmark(prog_name="earmark")
     except SystemExit as stop:
+        status.append(int(stop.code or 0))
         if stop.code == _INTERRUPTED:  # Do not wait for threads that are deep in a long file.
-            sys.stdout.flush()
-            os._exit(_INTERRUPTED)
+            _leave(status)
         raise
-    finally:
-        gc.freeze()  # Spares the interpreter a last search for garbage among the libraries.

@@ -20,6 +20,7 @@ class Network:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_mem_pattern = False  # Patterns are kept for every length ever seen.
+        options.enable_cpu_mem_arena = False  # Threads that share one spoil each other's caches.
         options.log_severity_level = 4
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         self._input = self._session.get_inputs()[0].name

@@ -8,7 +8,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from itertools import chain, islice
 from typing import TypeVar
@@ -18,6 +18,7 @@ from earmark.errors import InputError
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _WORKER = "earmark-worker"
+_GATHER_SECONDS = 0.05
 
 
 def thread_count() -> int:
@@ -53,6 +54,9 @@ def stream_map(
         for item in chain(head, items):
             pending.append(pool.submit(work, item))
             if len(pending) > ahead * threads:
+                if not pending[0].done():
+                    # Waking for each result would interrupt the workers, so let some gather.
+                    wait([pending[len(pending) // 2 - 1]], _GATHER_SECONDS)
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
