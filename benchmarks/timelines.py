@@ -62,6 +62,16 @@ def naming_errors(meetings, found):
     return f"{metric['confusion'] / metric['total']:.1%}", f"{abs(metric):.1%}"
 
 
+def guests_named(meetings, found):
+    """How many guests have an enrolled person's name for most of their speech."""
+    named = []
+    for meeting, guess in zip(meetings, found, strict=True):
+        truth, heard = annotation(meeting.truth), annotation(guess)
+        for guest in set(truth.labels()) - set(meeting.enrolments):
+            named.append(heard.argmax(truth.label_timeline(guest)) in meeting.enrolments)
+    return f"{sum(named)} of {len(named)}"
+
+
 def galleries(meetings, engine, scratch):
     made = [Gallery(Path(tempfile.mkdtemp(dir=scratch), "voices.db"), engine) for _ in meetings]
     for gallery, meeting in zip(made, meetings, strict=True):
@@ -93,6 +103,7 @@ def recorded(meetings, arguments, scratch):
         f"{len(meetings)} meetings, {length / 60:.0f} minutes",
         "Wrong name",
         "With misses",
+        "Guests named",
         "DER",
         "Real time",
         "DER on real clips",
@@ -108,11 +119,12 @@ def recorded(meetings, arguments, scratch):
         row(
             engine.partition(":")[0],
             *naming_errors(meetings, found),
+            guests_named(meetings, found),
             diarization_error(truths, found),
             f"{length / taken:.0f}x",
             in_real,
         )
-    if importlib.util.find_spec("senko"):
+    if importlib.util.find_spec("senko") and not arguments.no_senko:
         import senko
 
         diarizer = senko.Diarizer(device="cpu", warmup=True, quiet=True)
@@ -125,8 +137,7 @@ def recorded(meetings, arguments, scratch):
         found, taken = timed(by_senko, files)
         row(
             "senko",
-            "",
-            "",
+            *["", "", ""],
             diarization_error(truths, found),
             f"{length / taken:.0f}x",
             diarization_error(real_truths, map(by_senko, real_files)),
@@ -199,6 +210,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--engine", nargs="+", default=["builtin"])
     parser.add_argument("--seeds", type=int, default=2, help="seven meetings for each")
+    parser.add_argument("--no-senko", action="store_true", help="it is slow")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
     voices = read_voices(arguments.data / "voices")

@@ -30,7 +30,7 @@ def check_rate(false_accept: float) -> None:
         )
 
 
-def threshold(false_accept: float, speakers: int) -> float:
+def threshold(false_accept: float, speakers: float) -> float:
     """The standard score that a stranger's best of `speakers` tries passes at that rate."""
     check_rate(false_accept)
     return -NormalDist().inv_cdf(-math.expm1(math.log1p(-false_accept) / speakers))

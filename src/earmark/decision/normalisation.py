@@ -17,11 +17,29 @@ _PRIORS: dict[Origin, tuple[float, int]] = {"held-out": (0.9, 2), "user": (0, 4)
 #: Leaving out the best score narrows the others' variance by about this factor.
 _TRIMMED_VARIANCE = 1.2
 _MOST_RIVALS = 1000
+_LIKELY_MATCH = 2.0
 
 
 def against_rivals(scores: Floats, calibration: Calibration) -> Floats:
     """Standard scores are only ever lowered, unless the calibration is a rough one."""
-    rivals = np.sort(scores[:: 1 + len(scores) // _MOST_RIVALS])[:-1] - calibration.ordinary
+    return _corrected(scores, _ranked(scores)[:-1], calibration)
+
+
+def among_voices(scores: Floats, calibration: Calibration) -> Floats:
+    """The same for a recording's [voices, names]. They pool rivals to outvote a rough start."""
+    if calibration.origin != "rough":
+        return np.array([against_rivals(row, calibration) for row in scores])
+    # A guest's best score is a rival too, and leaving out many would understate the rest.
+    rivals = [row[:-1] if row[-1] > _LIKELY_MATCH else row for row in map(_ranked, scores)]
+    return _corrected(scores, np.concatenate(rivals), calibration)
+
+
+def _ranked(scores: Floats) -> Floats:
+    return np.sort(scores[:: 1 + len(scores) // _MOST_RIVALS])
+
+
+def _corrected(scores: Floats, rivals: Floats, calibration: Calibration) -> Floats:
+    rivals = rivals - calibration.ordinary
     expected, weight = _PRIORS[calibration.origin]
     shift = (float(rivals.sum()) + weight * expected) / (len(rivals) + weight)
     if calibration.origin != "rough":

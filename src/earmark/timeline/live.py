@@ -15,7 +15,7 @@ from earmark.roster import Question, Roster
 from earmark.speech.clips import Speech
 from earmark.speech.detector import HOP, detect
 from earmark.timeline.clustering import USUAL_LIKENESS
-from earmark.timeline.naming import guest_labels, name_of, separating_network
+from earmark.timeline.naming import guest_labels, separating_network
 
 _STEP_FRAMES = 12
 _STEP = _STEP_FRAMES * HOP
@@ -173,10 +173,12 @@ class Stream:
         return voice if best.speaker == voice.name and best.score >= _STILL_THEM else None
 
     def _try_naming(self, voice: _Voice) -> None:
-        if len(voice.speech) >= min(1.5 * voice.tried_steps, voice.tried_steps + 16):
+        is_due = len(voice.speech) >= min(1.5 * voice.tried_steps, voice.tried_steps + 16)
+        if is_due and self._roster.names:
             voice.tried_steps = len(voice.speech)
             speech = Speech(np.concatenate(voice.speech))
-            voice.name = name_of(speech, self._roster, self._false_accept / _TRIES)
+            question = Question(1, self._false_accept / _TRIES)
+            voice.name = self._roster.decide([speech], question).speaker
         if voice.name is None and voice.guest is None:
             voice.guest = next(self._guests)
 

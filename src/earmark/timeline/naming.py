@@ -1,12 +1,17 @@
 """What recorded and live timelines share: the network that separates voices, and their labels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count
 
+import numpy as np
+
+from earmark.arrays import Floats, as_float32
+from earmark.decision.casting import cast
 from earmark.engines.embedding import EmbeddingEngine
 from earmark.engines.network import NetworkEmbedder
 from earmark.engines.shipped import builtin_network
-from earmark.roster import Question, Roster
+from earmark.kernels.threads import parallel_map
+from earmark.roster import Roster
 from earmark.speech.clips import Speech
 
 
@@ -18,10 +23,17 @@ def separating_network(roster: Roster) -> NetworkEmbedder:
     return builtin_network()
 
 
-def name_of(speech: Speech, roster: Roster, false_accept: float) -> str | None:
-    if not roster.names:
-        return None
-    return roster.decide(speech.pieces(20), Question(1, false_accept)).speaker
+def name_voices(voices: Iterable[Speech], roster: Roster, false_accept: float) -> list[str | None]:
+    """The names of different voices from one recording; None for a guest."""
+
+    def scores(speech: Speech) -> Floats:
+        pieces = speech.pieces(20)
+        return as_float32(np.mean([roster.plain_scores(each).values for each in pieces], axis=0))
+
+    calibration = roster.recogniser.calibration
+    assert calibration, "an open-set roster is calibrated"
+    chosen = cast(np.array(parallel_map(scores, voices)), calibration, false_accept)
+    return [None if index is None else roster.names[index] for index in chosen]
 
 
 def guest_labels(roster: Roster) -> Iterator[str]:

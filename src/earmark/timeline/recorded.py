@@ -11,14 +11,14 @@ from earmark.audio.signal import SPEECH_RATE
 from earmark.audio.source import Source, source_name
 from earmark.decision.calibration import check_rate
 from earmark.errors import InputError
-from earmark.kernels.threads import parallel_map, stream_map
+from earmark.kernels.threads import stream_map
 from earmark.results import Progress, Timeline, Turn
 from earmark.roster import Roster
-from earmark.speech.clips import Speech
+from earmark.speech.clips import MIN_SPEECH_SECONDS, Speech
 from earmark.speech.detector import HOP, Activity
 from earmark.timeline.boundaries import label_frames
 from earmark.timeline.clustering import find_voices
-from earmark.timeline.naming import guest_labels, name_of, separating_network
+from earmark.timeline.naming import guest_labels, name_voices, separating_network
 from earmark.timeline.sides import activity_by_side
 from earmark.timeline.track import Stretch, Track, describe
 
@@ -89,17 +89,19 @@ def _names(
         pieces.setdefault(int(labels[start]), []).extend(
             (s, min(s + _NAMING_FRAMES, end)) for s in starts
         )
-    if not roster.names:
-        return dict.fromkeys(pieces)
+    names: dict[int, str | None] = dict.fromkeys(pieces)
+    lengths = {voice: sum(end - start for start, end in pieces[voice]) for voice in pieces}
+    judged = [voice for voice in pieces if lengths[voice] * _FRAME_SECONDS >= MIN_SPEECH_SECONDS]
 
-    def sample(spans: list[tuple[int, int]]) -> Speech:
+    def sample(voice: int) -> Speech:
+        spans = pieces[voice]
         chosen = np.linspace(0, len(spans) - 1, min(len(spans), _NAMING_PIECES)).astype(int)
         return Speech.join(track.speech(*spans[index]) for index in chosen)
 
-    names = parallel_map(
-        lambda speech: name_of(speech, roster, false_accept), map(sample, pieces.values())
-    )
-    return dict(zip(pieces, names, strict=True))
+    if roster.names and judged:
+        found = name_voices(map(sample, judged), roster, false_accept)
+        names.update(zip(judged, found, strict=True))
+    return names
 
 
 def _turns(
