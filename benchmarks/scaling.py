@@ -10,6 +10,7 @@ import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
+from timeit import timeit
 
 from material import RATE, read_speech, write_clips
 from timing import EARMARK, duration, heading, row, run, seconds
@@ -66,11 +67,11 @@ def cloned(gallery, speakers):
 def gallery_costs(path, voice):
     enrolling, removing = [], []
     for _ in range(5):
-        enrolling.append(seconds(lambda: Gallery(path).enroll("new", voice), 1e-9))
-        removing.append(seconds(lambda: Gallery(path).remove("new"), 1e-9))
+        enrolling.append(timeit(lambda: Gallery(path).enroll("new", voice), number=1))
+        removing.append(timeit(lambda: Gallery(path).remove("new"), number=1))
     return {
         "Open": seconds(lambda: Gallery(path).engine, 0.2),
-        "Read the voiceprints": seconds(lambda: Gallery(path).roster(), 0.2),
+        "Read the voiceprints": seconds(lambda: Gallery(path).roster()),
         "Enrol one speaker": min(enrolling),
         "Remove one speaker": min(removing),
     }

@@ -4,6 +4,7 @@ import gc
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from timeit import timeit
@@ -25,14 +26,23 @@ def with_threads(threads: int) -> None:
         os.execve(sys.executable, [sys.executable, *sys.argv], wanted)
 
 
+def _best_in_a_turn(work: Callable[[], object]) -> float:
+    """A quick job repeats until the threads that the last one left spinning have gone to sleep."""
+    times: list[float] = []
+    while sum(times) < 0.3:
+        times.append(timeit(work, "gc.enable()", number=1, globals={"gc": gc}))
+    return min(times)
+
+
 def side_by_side(*works: Callable[[], object], rounds: int = 3, budget: float = 3) -> list[float]:
     """Each one's best time. They take turns, so that a slow spell of the machine hits them all.
 
     There are at least `rounds` turns each, and as many more as fit in `budget` seconds.
     """
     turns: list[list[float]] = []
-    while len(turns) < rounds or sum(map(sum, turns)) < budget:
-        turns.append([timeit(work, "gc.enable()", number=1, globals={"gc": gc}) for work in works])
+    deadline = time.perf_counter() + budget
+    while len(turns) < rounds or time.perf_counter() < deadline:
+        turns.append([_best_in_a_turn(work) for work in works])
     return [min(times) for times in zip(*turns, strict=True)]
 
 
