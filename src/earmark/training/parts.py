@@ -36,7 +36,6 @@ def make_network(
     material: Material, out: Path, steps: int | None, fine_tune: bool, progress: Progress
 ) -> Path:
     torch.manual_seed(0)
-    torch.set_flush_denormal(True)
     network, stages = SpeakerNetwork(), recipe.FINE_TUNING if fine_tune else recipe.FROM_SCRATCH
     if fine_tune:
         load_weights(network, ASSETS / shipped.NETWORK)
@@ -44,7 +43,11 @@ def make_network(
     stages = tuple(replace(stage, steps=max(1, round(stage.steps * stretch))) for stage in stages)
     trainer = Trainer(material.voices, material.shares, network, out / "checkpoint.pt")
     losses = trainer.run(stages, material.noises, material.rooms)
-    deque(reported(losses, progress, sum(stage.steps for stage in stages), trainer.step), 0)
+    torch.set_flush_denormal(True)
+    try:
+        deque(reported(losses, progress, sum(stage.steps for stage in stages), trainer.step), 0)
+    finally:
+        torch.set_flush_denormal(False)  # It is a processor flag, and would outlast the training.
     export_onnx(
         whitened(trainer.result, material.typical_clips(1000)), BANDS, "embs", out / shipped.NETWORK
     )
