@@ -1,12 +1,13 @@
 """Keeping a gallery's voiceprints in step with its speech and its engine."""
 
+import json
 import logging
+from contextlib import suppress
 from pathlib import Path
 from zipfile import BadZipFile
 
 import numpy as np
 
-from earmark.arrays import Arrays
 from earmark.decision.calibration import Calibration
 from earmark.decision.recogniser import Recogniser, pack_arrays, unpack_arrays
 from earmark.engines.base import Engine
@@ -41,8 +42,15 @@ class Deriver:
     def stored(self, setup: Setup) -> Recogniser | None:
         """What the stored voiceprints were made with, or None if the engine has changed since."""
         engine = self.engine(setup.spec, setup.fingerprint)
-        is_fresh = engine.fingerprint == setup.fingerprint
-        return Recogniser(engine, *_unpacked(setup)) if is_fresh else None
+        if engine.fingerprint != setup.fingerprint:
+            return None
+        try:
+            calibration = Calibration.from_json(setup.calibration) if setup.calibration else None
+            return Recogniser(engine, unpack_arrays(setup.background), calibration)
+        except (ValueError, TypeError, BadZipFile) as error:
+            raise GalleryError(
+                "The gallery's derived data is damaged; `earmark engine use ENGINE` rebuilds it."
+            ) from error
 
     def defaults(self, records: Records, spec: EngineSpec) -> Recogniser:
         return Recogniser.prepare(
@@ -60,23 +68,17 @@ class Deriver:
         if ready := self.stored(setup := records.setup()):
             return ready
         _log.warning("The engine has changed since this gallery was made; rebuilding voiceprints.")
-        if (calibration := _unpacked(setup)[1]) and calibration.origin == "user":
-            _log.warning("Your calibration was for the old engine. Run `earmark calibrate` again.")
+        # It is about to be replaced, so it need not be there, or still be readable.
+        with suppress(ValueError, LookupError, TypeError):
+            if json.loads(setup.calibration)["origin"] == "user":
+                _log.warning(
+                    "Your calibration was for the old engine. Run `earmark calibrate` again."
+                )
         return self.reset(records, setup.spec)
 
     def refit_if_pooled(self, records: Records) -> None:
         if (setup := records.setup()).pooled:
             self.reset(records, setup.spec)
-
-
-def _unpacked(setup: Setup) -> tuple[Arrays, Calibration | None]:
-    try:
-        calibration = Calibration.from_json(setup.calibration) if setup.calibration else None
-        return unpack_arrays(setup.background), calibration
-    except (ValueError, TypeError, BadZipFile) as error:
-        raise GalleryError(
-            "The gallery's derived data is damaged; `earmark engine use ENGINE` rebuilds it."
-        ) from error
 
 
 def stored_speech(records: Records, name: str) -> Speech:

@@ -27,14 +27,16 @@ class RosterCache:
         self._latest = self._stand_in = None
 
     def current(self) -> Roster:
-        if (latest := self._latest) and has_revision(self._path, latest[0]):
-            return latest[1]
+        if roster := self._unchanged():
+            return roster
         with self._loading:  # One thread loads, and the others then find that done.
             self._latest = latest = self._read() or self._rebuilt()
         return latest[1]
 
     def recogniser(self) -> Recogniser:
         """That of `current`, without reading any voiceprint."""
+        if roster := self._unchanged():
+            return roster.recogniser
         with reading_if_there(self._path) as records:
             ready = self._deriver.stored(records.setup()) if records else None
         return ready or self.current().recogniser
@@ -48,6 +50,10 @@ class RosterCache:
                 with reading(self._path) as records:
                     self._stand_in = stand_in = roster, derive(records, default_recogniser())
         return stand_in[1]
+
+    def _unchanged(self) -> Roster | None:
+        latest = self._latest
+        return latest[1] if latest and has_revision(self._path, latest[0]) else None
 
     def _read(self) -> tuple[str, Roster] | None:
         """None if the stored voiceprints are stale."""

@@ -117,6 +117,18 @@ def test_a_read_only_gallery_identifies(stale, gallery, monkeypatch):
     assert gallery.path.read_bytes() == before
 
 
+def test_stale_derived_data_is_replaced_even_if_it_cannot_be_read(gallery, caplog):
+    calibration = '{"origin": "user", "older": 1}'
+    execute(
+        gallery.path,
+        f"UPDATE setup SET fingerprint = 'old', calibration = '{calibration}', background = x'00'",
+    )
+    reopened = Gallery(gallery.path)
+    reopened.enroll("new", clip("ivrvoice-1"))
+    assert reopened.identify(clip("june-3")).speaker == "june"
+    assert "calibrate` again" in caplog.text
+
+
 def test_a_full_disk_loses_nothing(gallery, monkeypatch):
     before = gallery.path.read_bytes()
     monkeypatch.setattr(

@@ -1,9 +1,8 @@
 """Any format FFmpeg reads, as a stream of mono blocks."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
 from itertools import groupby
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 import numpy as np
 
@@ -35,7 +34,8 @@ def read_blocks(
     recording, channel = (
         (source.recording, source.channel) if isinstance(source, Excerpt) else (source, None)
     )
-    tracks = _tracks(recording, lambda samples: [to_mono(samples, channel)], sample_rate, progress)
+    native = _native_blocks(recording, progress)
+    tracks = _tracks(recording, native, lambda samples: [to_mono(samples, channel)], sample_rate)
     blocks = (mono for (mono,) in tracks)
     return _within(blocks, source.spans, sample_rate) if isinstance(source, Excerpt) else blocks
 
@@ -49,26 +49,23 @@ def read_sides(source: Source, progress: Progress = no_progress) -> Iterator[lis
         sides = (1, 2) if samples.shape[1:] == (2,) else (None,)
         return [to_mono(samples, side) for side in sides]
 
-    return _tracks(source, split, SPEECH_RATE, progress)
+    return _tracks(source, _native_blocks(source, progress), split, SPEECH_RATE)
 
 
 def read_pipe(pipe: BinaryIO) -> Iterator[Floats]:
     """Mono samples at 16 kHz, as soon as they arrive and for as long as they do."""
-    tracks = _tracks(pipe, lambda samples: [to_mono(samples)], SPEECH_RATE, no_progress, live=True)
+    tracks = _tracks(pipe, _live_blocks(pipe), lambda samples: [to_mono(samples)], SPEECH_RATE)
     return (mono for (mono,) in tracks)
 
 
 def _tracks(
     recording: Recording,
+    native: Iterable[tuple[Floats, int]],
     pick: Callable[[Floats], list[Floats]],
     sample_rate: int,
-    progress: Progress,
-    live: bool = False,
 ) -> Iterator[list[Floats]]:
     with naming_errors(recording):
-        picked = (
-            (pick(samples), rate) for samples, rate in _native_blocks(recording, progress, live)
-        )
+        picked = ((pick(samples), rate) for samples, rate in native)
         for (count, rate), run in groupby(picked, lambda block: (len(block[0]), block[1])):
             resamplers = [Resampler(rate, sample_rate) for _ in range(count)]
             for tracks, _ in run:
@@ -96,31 +93,32 @@ def _within(
         position = following
 
 
-def _native_blocks(
-    recording: Recording, progress: Progress, live: bool
-) -> Iterator[tuple[Floats, int]]:
+def _native_blocks(recording: Recording, progress: Progress) -> Iterator[tuple[Floats, int]]:
     """[frames, channels] blocks, each with its rate: joined MP3s can change it midway."""
     if isinstance(recording, Audio):
         for part in slices(len(recording.samples), _BLOCK_VALUES):
             yield recording.samples[part], recording.sample_rate
         return
-    with ExitStack() as stack:
-        file = cast(BinaryIO, recording)
-        if not live:
-            file, size = stack.enter_context(checked_file(recording))
-            if reader := open_plain_wav(file, size):
-                check_layout(rate := reader.getframerate(), reader.getnchannels())
-                blocks = ((block, rate) for block in plain_blocks(reader, _BLOCK_VALUES))
-                yield from _measured(blocks, reader.getnframes() / rate, 0, progress)
-                return
+    with checked_file(recording) as (file, size):
+        if reader := open_plain_wav(file, size):
+            check_layout(rate := reader.getframerate(), reader.getnchannels())
+            blocks = ((block, rate) for block in plain_blocks(reader, _BLOCK_VALUES))
+            yield from _measured(blocks, reader.getnframes() / rate, 0, progress)
+            return
         from earmark.audio.ffmpeg import decoding  # Loading it takes as long as ten clips do.
 
-        track = stack.enter_context(decoding(file, 1 if live else _BLOCK_VALUES, live))
-        if live:
-            yield from track.blocks
-            return
-        _check_duration(track.least_seconds)
-        yield from _measured(track.blocks, track.promised_seconds, track.guessed_seconds, progress)
+        with decoding(file, _BLOCK_VALUES) as track:
+            _check_duration(track.least_seconds)
+            promised, guessed = track.promised_seconds, track.guessed_seconds
+            yield from _measured(track.blocks, promised, guessed, progress)
+
+
+def _live_blocks(pipe: BinaryIO) -> Iterator[tuple[Floats, int]]:
+    """The same, a frame at a time, and with no length to check."""
+    from earmark.audio.ffmpeg import decoding
+
+    with decoding(pipe, 1, live=True) as track:
+        yield from track.blocks
 
 
 def _measured(
