@@ -8,7 +8,7 @@ from earmark import Audio
 from earmark.audio.decode import read_audio
 from earmark.audio.folders import find_audio
 from earmark.audio.wav import wav_bytes
-from earmark.kernels.threads import stream_map
+from earmark.runtime.threads import stream_map
 
 RATE = 16000
 

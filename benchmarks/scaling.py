@@ -71,7 +71,7 @@ def gallery_costs(path, voice):
         removing.append(timeit(lambda: Gallery(path).remove("new"), number=1))
     return {
         "Open": seconds(lambda: Gallery(path).engine, 0.2),
-        "Read the voiceprints": seconds(lambda: Gallery(path).roster()),
+        "Read the voiceprints": seconds(lambda: Gallery(path).enrolled()),
         "Enrol one speaker": min(enrolling),
         "Remove one speaker": min(removing),
     }

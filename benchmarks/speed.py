@@ -21,11 +21,12 @@ from material import RATE, read_speech, write_clips
 from timing import EARMARK, heading, run, side_by_side, versus, with_threads
 
 from earmark import Audio
-from earmark.decision.recogniser import default_recogniser
 from earmark.features import FrontEnd
-from earmark.kernels.threads import parallel_map
+from earmark.gallery.queries import identify
 from earmark.models import Codebook, Mixture
-from earmark.roster import Question, Roster
+from earmark.runtime.threads import parallel_map
+from earmark.scoring.enrolled import EnrolledSpeakers, Query
+from earmark.scoring.recogniser import default_recogniser
 from earmark.speech.clips import Speech
 from earmark.speech.clips import read_speech as without_pauses
 
@@ -168,7 +169,7 @@ def large_gallery(speech, **_):
     ready, audio = default_recogniser(), Audio(speech[RATE : 4 * RATE], RATE)
     width = len(ready.engine.voiceprint(Speech(audio.samples)))
     rng = np.random.default_rng(0)
-    roster = Roster(
+    enrolled = EnrolledSpeakers(
         ready, list(map(str, range(100_000))), rng.integers(-127, 128, (100_000, width), np.int8)
     )
     matrix = rng.standard_normal((100_000, ready.engine.embedders[0].size(False)), np.float32)
@@ -177,7 +178,7 @@ def large_gallery(speech, **_):
         vectors = [each.embed(Speech(audio.samples), False) for each in ready.engine.embedders]
         return matrix @ vectors[0]
 
-    times = side_by_side(partial(roster.identify, audio, Question()), bare)
+    times = side_by_side(partial(identify, enrolled, audio, Query()), bare)
     versus("Identify among 100,000", "embedding and a bare product", *times)
 
 

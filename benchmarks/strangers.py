@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 from timing import heading, row
 
-from earmark.decision.calibration import threshold
-from earmark.decision.normalisation import against_rivals
 from earmark.engines.catalogue import EngineSpec
 from earmark.evaluation.corpora.listed import read_sexes
-from earmark.kernels.threads import parallel_map
-from earmark.roster import Roster
+from earmark.runtime.threads import parallel_map
+from earmark.scoring.decision import DecisionRule
+from earmark.scoring.enrolled import EnrolledSpeakers
+from earmark.scoring.normalisation import t_norm
 from earmark.speech.clips import MIN_SPEECH_SECONDS, read_speech
 
 CONDITIONS = ("3s", "1s", "phone", "room")
@@ -30,7 +30,7 @@ def open_set(scores, truth, size, calibration):
         members = rng.permutation(scores.shape[1])[:size]
         for values, speaker in zip(scores[:, members], truth, strict=True):
             passed = (
-                against_rivals(values, calibration).max() >= threshold(0.01, size)
+                t_norm(values, calibration).max() >= DecisionRule().threshold(size)
                 if values.any()
                 else False
             )
@@ -44,12 +44,15 @@ def open_set(scores, truth, size, calibration):
 def main(trials, sexes, engine="builtin"):
     names = sorted(folder.name for folder in Path(trials, "enrol").iterdir())
     voices = {name: read_speech(Path(trials, "enrol", name, "speech.wav")) for name in names}
-    roster, sex_of = Roster.of(EngineSpec.of(engine).load(), voices), read_sexes(Path(sexes))
+    enrolled, sex_of = (
+        EnrolledSpeakers.of(EngineSpec.of(engine).load(), voices),
+        read_sexes(Path(sexes)),
+    )
 
     def score(file):
         speech = read_speech(file)
         return (
-            roster.plain_scores(speech).values
+            enrolled.plain_scores(enrolled.probe(speech)).values
             if speech.seconds >= MIN_SPEECH_SECONDS
             else np.zeros(len(names), "f")
         )
@@ -61,7 +64,7 @@ def main(trials, sexes, engine="builtin"):
         truth = np.array([names.index(f.parent.name) for f in files])
         wrong, sex = scores.argmax(axis=1) != truth, np.array([sex_of[names[t]] for t in truth])
         rates = (
-            open_set(scores, truth, size, roster.recogniser.calibration) for size in (1, 5, 30)
+            open_set(scores, truth, size, enrolled.recogniser.calibration) for size in (1, 5, 30)
         )
         row(
             condition,

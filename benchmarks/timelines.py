@@ -25,8 +25,8 @@ from timing import EARMARK, duration, heading, row
 from earmark import Gallery
 from earmark.audio.decode import read_audio
 from earmark.audio.wav import to_pcm16, wav_bytes
+from earmark.formats.rttm import read_rttm
 from earmark.results import Timeline, Turn
-from earmark.timeline.rttm import read_rttm
 
 #: pyannote's collar is the whole width: 0.25 s either side.
 COLLAR = 0.5
@@ -76,7 +76,7 @@ def galleries(meetings, engine, scratch):
     made = [Gallery(Path(tempfile.mkdtemp(dir=scratch), "voices.db"), engine) for _ in meetings]
     for gallery, meeting in zip(made, meetings, strict=True):
         gallery.enroll_many({name: [audio] for name, audio in meeting.enrolments.items()})
-        gallery.roster()
+        gallery.enrolled()
     return made
 
 

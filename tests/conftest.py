@@ -1,5 +1,9 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
+import tempfile
 
 import pytest
 from click.testing import CliRunner
@@ -8,6 +12,13 @@ from support import ENROLLED, clip, small_network, write_voices
 
 from earmark import Gallery
 from earmark.cli import earmark as command_line
+
+# Set before the hub's client is imported: only `from_hub` may see the hub, or this user's models.
+_NO_MODELS = tempfile.TemporaryDirectory()
+_OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": _NO_MODELS.name}
+for _name, _value in _OFFLINE.items():
+    os.environ.setdefault(f"GIVEN_{_name}", os.environ.get(_name, ""))  # Workers inherit both.
+    os.environ[_name] = _value
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -18,8 +29,29 @@ def _isolated_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("EARMARK_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("EARMARK_GALLERY", raising=False)
+        patch.delenv("EARMARK_MODELS", raising=False)
         patch.delenv("EARMARK_TOKEN", raising=False)
         yield
+
+
+@pytest.fixture(scope="session")
+def from_hub():
+    """A function from a `HubModel` to its real file. It skips the test where the hub refuses."""
+
+    given = {name: os.environ[f"GIVEN_{name}"] for name in _OFFLINE}
+    online = {name: value for name, value in (os.environ | given).items() if value}
+
+    def download(model):
+        code = f"from earmark.runtime.downloads import HubModel; print({model!r}.require())"
+        done = subprocess.run(
+            [sys.executable, "-c", code], env=online, capture_output=True, text=True
+        )
+        if "DownloadError" in done.stderr:
+            pytest.skip(f"needs {model.name} from the Hugging Face hub")
+        done.check_returncode()
+        return done.stdout.strip()
+
+    return download
 
 
 @pytest.fixture(scope="session")

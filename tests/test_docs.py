@@ -9,6 +9,8 @@ import pytest
 from support import ROOT, clip, encode, meeting, samples, write_wav
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+#: The examples of each earlier release, which must keep working. Never edit them.
+RELEASED = sorted(ROOT.glob("tests/data/docs-*/*.txt"))
 
 
 def examples(page):
@@ -41,7 +43,7 @@ def write_files_named_in_the_docs(corpus):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if examples(page)], ids=lambda page: page.name
+    "page", [page for page in PAGES + RELEASED if examples(page)], ids=lambda page: page.name
 )
 def test_examples_run(page, run, corpus):
     write_files_named_in_the_docs(corpus)

@@ -23,14 +23,14 @@ os.environ["EARMARK_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 from earmark import Gallery
 from earmark.assets import ASSETS
-from earmark.decision.fitting import Voice
+from earmark.scoring.fitting import TrialSpeaker
 from earmark.speech.clips import read_speech
 
 Change = Callable[[Gallery], object]
 
 
 def contents(path: Path) -> int:
-    Gallery(path).roster()  # Opening it is what rolls back a half-written change.
+    Gallery(path).enrolled()  # Opening it is what rolls back a half-written change.
     with closing(sqlite3.connect(path)) as database:
         rows = [database.execute("PRAGMA integrity_check").fetchall()]
         rows += [
@@ -71,7 +71,7 @@ def attempt(
 def main(kills: int) -> None:
     examples = ASSETS / "examples"
     pieces = [read_speech(path).clips(2) for path in sorted(examples.glob("*-[12].opus"))]
-    voices = [Voice(clips[0], clips[1].head(0.5)) for clips in pieces]
+    voices = [TrialSpeaker(clips[0], clips[1].head(0.5)) for clips in pieces]
     changes: dict[str, Change] = {
         "enroll": lambda gallery: gallery.enroll("new", examples / "allison-3.opus"),
         "remove": lambda gallery: gallery.remove("june"),

@@ -13,9 +13,9 @@ from earmark.errors import EarmarkError
 if TYPE_CHECKING:
     from earmark.audio.signal import Audio
     from earmark.audio.source import Excerpt
-    from earmark.gallery import Gallery
+    from earmark.gallery.gallery import Gallery
+    from earmark.gallery.queries import compare
     from earmark.results import Result, Timeline
-    from earmark.roster import compare
 
 __all__ = ["Audio", "EarmarkError", "Excerpt", "Gallery", "Result", "Timeline", "compare"]
 
@@ -23,10 +23,10 @@ __all__ = ["Audio", "EarmarkError", "Excerpt", "Gallery", "Result", "Timeline", 
 _HOMES = {
     "Audio": "audio.signal",
     "Excerpt": "audio.source",
-    "Gallery": "gallery",
+    "Gallery": "gallery.gallery",
     "Result": "results",
     "Timeline": "results",
-    "compare": "roster",
+    "compare": "gallery.queries",
 }
 
 

@@ -33,6 +33,10 @@ class EngineError(EarmarkError):
     """An engine that cannot be found, loaded or configured."""
 
 
+class DownloadError(EngineError):
+    """A pretrained model that is not at hand, and that the hub did not give."""
+
+
 class NotCalibratedError(EngineError):
     """A yes or a no asked of an engine that can only rank."""
 

@@ -106,12 +106,26 @@ class Turn(Record):
 
 
 @dataclass(frozen=True)
+class Voice(Record):
+    """One person in a timeline. A guest's `nearest` and `score` show a near miss."""
+
+    speaker: str
+    enrolled: bool
+    seconds: float
+    #: The enrolled name that scored highest, its score, and what a match had to reach.
+    nearest: str | None = None
+    score: float | None = None
+    threshold: float | None = None
+
+
+@dataclass(frozen=True)
 class Timeline(Record):
     """Who speaks when, in order of starting time."""
 
     file: str
     seconds: float
     turns: tuple[Turn, ...]
+    voices: tuple[Voice, ...] = ()
 
     @property
     def talk_seconds(self) -> dict[str, float]:

@@ -6,7 +6,7 @@ from support import ENROLLED, VOICES, clip
 
 from earmark import Gallery
 from earmark.engines.catalogue import EngineSpec
-from earmark.roster import Roster
+from earmark.scoring.enrolled import EnrolledSpeakers
 from earmark.speech.clips import Speech, read_speech
 
 FILES = {
@@ -42,15 +42,17 @@ def name(request, tmp_path_factory, network_file):
 
 
 @pytest.fixture(scope="module")
-def roster(name):
-    return Roster.of(
+def enrolled(name):
+    return EnrolledSpeakers.of(
         EngineSpec.of(name).load(), {voice: read_speech(clip(f"{voice}-1")) for voice in VOICES}
     )
 
 
-def test_it_ranks_the_right_voice_first(name, roster):
+def test_it_ranks_the_right_voice_first(name, enrolled):
     best = [
-        roster.names[roster.scores(read_speech(clip(f"{voice}-3"))).values.argmax()]
+        enrolled.names[
+            enrolled.scores(enrolled.probe(read_speech(clip(f"{voice}-3")))).values.argmax()
+        ]
         for voice in VOICES
     ]
     if name.endswith("own.toml"):
@@ -58,19 +60,19 @@ def test_it_ranks_the_right_voice_first(name, roster):
     assert best == list(VOICES)
 
 
-def test_it_repeats_itself_at_any_thread_count(name, roster, monkeypatch):
+def test_it_repeats_itself_at_any_thread_count(name, enrolled, monkeypatch):
     monkeypatch.setenv("EARMARK_THREADS", "1")
-    again = Roster.of(
+    again = EnrolledSpeakers.of(
         EngineSpec.of(name).load(), {voice: read_speech(clip(f"{voice}-1")) for voice in VOICES}
     )
-    assert again.recogniser.engine.fingerprint == roster.recogniser.engine.fingerprint
+    assert again.recogniser.engine.fingerprint == enrolled.recogniser.engine.fingerprint
     assert again.voiceprints.dtype == again.recogniser.engine.voiceprint_type
-    np.testing.assert_array_equal(again.voiceprints, roster.voiceprints)
+    np.testing.assert_array_equal(again.voiceprints, enrolled.voiceprints)
 
 
-def test_its_scores_are_finite_for_the_least_and_oddest_speech(roster):
+def test_its_scores_are_finite_for_the_least_and_oddest_speech(enrolled):
     for speech in (read_speech(clip("june-3")).head(0.5), Speech(np.zeros(8000, np.float32))):
-        assert np.isfinite(roster.scores(speech).values).all()
+        assert np.isfinite(enrolled.scores(enrolled.probe(speech)).values).all()
 
 
 def test_it_works_in_a_gallery_from_one_speaker_up(name, tmp_path):

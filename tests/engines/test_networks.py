@@ -10,8 +10,8 @@ from support import ENROLLED, clip, earmark_process, samples, small_network
 
 from earmark import Gallery
 from earmark.assets import ASSETS
-from earmark.engines import embedding
-from earmark.engines.shipped import builtin_network, trained_engine
+from earmark.engines import cosine
+from earmark.engines.shipped import shipped_engine, trained_engine
 from earmark.errors import EngineError
 from earmark.speech.clips import Speech, read_speech
 
@@ -24,7 +24,7 @@ def test_the_shipped_thresholds_were_fitted_to_the_shipped_models():
 
 def test_a_frame_more_or_less_hardly_moves_the_embedding():
     vectors = [
-        builtin_network().embed(Speech(samples("june-3")[: 240 + 160 * n]), False)
+        shipped_engine("builtin").network.embed(Speech(samples("june-3")[: 240 + 160 * n]), False)
         for n in (199, 200, 201)
     ]
     assert (np.array(vectors) @ vectors[0]).min() > 0.99
@@ -72,10 +72,10 @@ def test_a_file_that_is_no_network_leaves_no_gallery(tmp_path):
 
 
 def test_the_shortlist_leaves_the_best_scores_as_they_were(shared_gallery, monkeypatch):
-    roster, speech = shared_gallery.roster(), read_speech(clip("june-3"))
-    full = roster.plain_scores(speech).values
-    monkeypatch.setattr(embedding, "_SHORTLIST", 1)
-    short = roster.plain_scores(speech).values
+    enrolled, speech = shared_gallery.enrolled(), read_speech(clip("june-3"))
+    full = enrolled.plain_scores(enrolled.probe(speech)).values
+    monkeypatch.setattr(cosine, "_SHORTLIST", 1)
+    short = enrolled.plain_scores(enrolled.probe(speech)).values
     assert (short == full).tolist() == (full == full.max()).tolist()
 
 

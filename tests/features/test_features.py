@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import RATE, samples
 
 from earmark import Audio
-from earmark.engines.network import network_input
+from earmark.embedding.network import network_input
 from earmark.errors import InputError
 from earmark.features import Filterbank, Framing, FrontEnd
 from earmark.features.deltas import deltas

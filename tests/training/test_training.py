@@ -9,11 +9,11 @@ from support import clip, samples, small_network
 from earmark import Gallery
 from earmark.assets import ASSETS
 from earmark.audio.wav import to_pcm16
+from earmark.embedding.network import network_input
 from earmark.engines.catalogue import EngineSpec
-from earmark.engines.network import network_input
-from earmark.engines.shipped import builtin_network, classic_engine
+from earmark.engines.shipped import classic_engine, shipped_engine
 from earmark.errors import InputError
-from earmark.roster import Roster
+from earmark.scoring.enrolled import EnrolledSpeakers
 from earmark.speech.clips import read_speech
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
@@ -32,7 +32,7 @@ def test_the_shipped_network_loads_back_into_pytorch():
     np.testing.assert_allclose(
         network(torch.from_numpy(feats)[None])[0].detach().numpy()
         @ onnx.numpy_helper.to_array(whitening).T,
-        builtin_network().network(feats),
+        shipped_engine("builtin").network.network(feats),
         atol=2e-3,
     )
 
@@ -78,11 +78,11 @@ def test_the_other_shipped_models_can_be_remade(run, corpus, tmp_path, monkeypat
         "background.npz",
         "thresholds.json",
     }
-    roster = Roster.of(
+    enrolled = EnrolledSpeakers.of(
         classic_engine((tmp_path / "mine" / "background.npz").read_bytes()),
         {v: read_speech(clip(f"{v}-1")) for v in ("june", "allison")},
     )
-    assert roster.scores(read_speech(clip("allison-3"))).values.argmax() == 1
+    assert enrolled.scores(enrolled.probe(read_speech(clip("allison-3")))).values.argmax() == 1
     network = shutil.copy(ASSETS / "network.onnx", tmp_path / "mine")
-    assert EngineSpec.of(f"builtin:{network}").load().default_calibration
-    assert not EngineSpec.of(f"builtin:{small_network(network, 1)}").load().default_calibration
+    assert EngineSpec.of(f"builtin:{network}").load().folder
+    assert not EngineSpec.of(f"builtin:{small_network(network, 1)}").load().folder

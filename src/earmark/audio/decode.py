@@ -14,8 +14,8 @@ from earmark.audio.resample import Resampler
 from earmark.audio.signal import SPEECH_RATE, Audio, check_layout
 from earmark.audio.source import Excerpt, Recording, Source
 from earmark.errors import AudioError
-from earmark.kernels.threads import slices
 from earmark.results import Progress, no_progress
+from earmark.runtime.threads import slices
 
 MAX_SECONDS = 48 * 3600
 _BLOCK_VALUES = 1 << 18

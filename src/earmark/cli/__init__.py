@@ -4,14 +4,30 @@ import atexit
 import io
 import os
 import sys
+from importlib import import_module
 
 import click
 
-from earmark.cli import analysis, demo, manage, recognise, recordings, research, serve
 from earmark.cli.output import complain
 from earmark.errors import EarmarkError
 
 _INTERRUPTED = 130
+#: In the order that --help lists them.
+_COMMAND_MODULES = (
+    "demo",
+    "enroll",
+    "speakers",
+    "engines",
+    "recognise",
+    "timeline",
+    "listen",
+    "archive",
+    "serve",
+    "analysis",
+    "evaluate",
+    "reproduce",
+    "fitting",
+)
 _EXTRAS = {
     "server": ("fastapi", "uvicorn", "starlette", "python_multipart"),
     "plots": ("matplotlib",),
@@ -57,8 +73,8 @@ def earmark() -> None:
     """Tell who is speaking. Try `earmark demo`, then `earmark enroll NAME FILE`."""
 
 
-for _module in (demo, manage, recognise, recordings, serve, analysis, research):
-    for _command in _module.COMMANDS:
+for _module in _COMMAND_MODULES:
+    for _command in import_module(f"earmark.cli.{_module}").COMMANDS:
         earmark.add_command(_command)
 
 

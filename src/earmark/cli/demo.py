@@ -27,7 +27,7 @@ def demo(engine: str | None, as_json: bool) -> None:
     import tempfile
 
     from earmark.assets import ASSETS
-    from earmark.gallery import Gallery
+    from earmark.gallery.gallery import Gallery
 
     examples = ASSETS / "examples"
     note(f"Enrolling {', '.join(_ENROLLED)}, then listening to {len(_CLIPS)} other clips.")

@@ -15,8 +15,8 @@ from earmark.results import DEFAULT_FALSE_ACCEPT, Result
 
 if TYPE_CHECKING:
     from earmark.audio.source import Source
-    from earmark.gallery import Gallery
-    from earmark.store.register import Register
+    from earmark.gallery.gallery import Gallery
+    from earmark.gallery.register import Register
 
 # Click's own checks would stop every file for one bad one, so paths are checked where used.
 PATH = click.Path(path_type=Path, readable=False)
@@ -50,8 +50,8 @@ files = click.argument("files", nargs=-1, required=True)
 
 def open_register(path: Path | None, required: bool = True) -> "Register":
     """A gallery that the user named, and that is not there, is an error unless it will be made."""
-    from earmark.store.database import NoGalleryError
-    from earmark.store.register import Register
+    from earmark.gallery.database import NoGalleryError
+    from earmark.gallery.register import Register
 
     register = Register(path or "voices.db")
     if required and not register.exists:
@@ -63,7 +63,7 @@ def open_gallery(path: Path | None, engine: str | None = None, required: bool = 
     found = open_register(path, required).path
     gc.disable()  # Importing the libraries makes many objects, and no garbage to look for.
     try:
-        from earmark.gallery import Gallery
+        from earmark.gallery.gallery import Gallery
     finally:
         gc.freeze()
         gc.enable()

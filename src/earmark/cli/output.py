@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
+from earmark.formats.names import printable
 from earmark.results import Progress, Record, Result
-from earmark.text.names import printable
 
 _QUIET_SECONDS = 0.5
 _LOG_SECONDS = 30

@@ -110,12 +110,12 @@ def compare(
     as_json: bool,
 ) -> None:
     """Say whether two files hold the same voice. Exit status 1 means no."""
-    from earmark import roster
+    from earmark.gallery import queries
 
     pair = options.source(first, channel), options.source(second, channel)
     with options.errors_as_json(as_json, first, second):
         if engine:
-            result = roster.compare(*pair, engine=engine, false_accept=false_accept)
+            result = queries.compare(*pair, engine=engine, false_accept=false_accept)
         else:
             gallery = options.open_gallery(gallery_path, required=gallery_path is not None)
             result = gallery.compare(*pair, false_accept=false_accept)

@@ -2,13 +2,15 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, TypeAlias
+from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 
 from earmark.arrays import Arrays, Floats, Mask, Voiceprints
+from earmark.engines.probe import Probe
 from earmark.speech.clips import Speech
 
 #: Raise this when a change of code alters voiceprints, so that galleries rebuild theirs.
@@ -23,21 +25,27 @@ class Scores:
     narrowband: Mask
 
 
-Scorer: TypeAlias = Callable[[Speech], Scores]
+class Scorer(ABC):
+    """A set of voiceprints, laid out for scoring."""
+
+    #: Whether some were enrolled from calls alone, so that probes need their telephone vectors.
+    needs_telephone = False
+
+    @abstractmethod
+    def __call__(self, probe: Probe) -> Scores:
+        """A score for each voiceprint. Higher is more alike."""
 
 
 class Engine(ABC):
     """Turns speech into voiceprints and scores clips against them. Safe to share among threads."""
 
-    #: Voiceprints from engines with different fingerprints are never compared.
+    #: Voiceprints and probes from engines with different fingerprints are never compared.
     fingerprint: str
     voiceprint_type: ClassVar[type[np.generic]] = np.float32
     #: Whether the background is learned from the gallery, so one speaker's change alters all.
     pooled = False
-    #: The calibration that came with its models, as JSON.
-    default_calibration: str | None = None
-    #: Whether a calibration can be derived for it from the reference voices.
-    calibrates_itself = False
+    #: The folder that its models came from, if `earmark train` made them.
+    folder: Path | None = None
 
     def learn(self, voices: Sequence[Speech]) -> Arrays:
         """The background: what the engine needs to know of voices in general."""
@@ -52,8 +60,12 @@ class Engine(ABC):
         """A flat vector of `voiceprint_type`, of one length for every speaker."""
 
     @abstractmethod
+    def probe(self, speech: Speech, telephone: bool = False) -> Probe:
+        """A clip, ready to score. `telephone` adds what `Scorer.needs_telephone` asks for."""
+
+    @abstractmethod
     def scorer(self, voiceprints: Voiceprints) -> Scorer:
-        """A function that scores a clip against [speakers, length]. Higher is more alike."""
+        """Prepare to score against [speakers, length]."""
 
 
 def fingerprint_of(*parts: bytes) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from earmark.assets import ASSETS
 from earmark.errors import EngineError
-from earmark.text.files import read_text
+from earmark.formats.files import read_text
 
 if TYPE_CHECKING:
     from earmark.engines.base import Engine
@@ -61,13 +61,13 @@ class EngineSpec:
             from earmark.engines.papers.engine import ArrangedEngine
 
             return ArrangedEngine(self.arrangement())
-        from earmark.engines.pretrained import PretrainedEngine, read_network
+        from earmark.engines.pretrained import pretrained_engine, read_network
         from earmark.engines.shipped import trained_engine
 
         family, path = self._network_file(beside)
         network = read_network(path)
         fused = trained_engine(path.parent, network) if family == "builtin" else None
-        return fused or PretrainedEngine.load(family, path, network)
+        return fused or pretrained_engine(family, path, network)
 
     def _network_file(self, beside: Path | None) -> tuple[str, Path]:
         from earmark.engines.pretrained import download_wespeaker

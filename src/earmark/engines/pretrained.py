@@ -1,64 +1,34 @@
 """Engines made of a network from a file or from the Hugging Face hub."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from earmark.arrays import Arrays
-from earmark.engines.base import Engine, fingerprint_of
-from earmark.engines.embedding import EmbeddingEngine
-from earmark.engines.network import NetworkEmbedder
+from earmark.embedding.network import NetworkEmbedder
+from earmark.engines.base import fingerprint_of
+from earmark.engines.cosine import CosineEngine
 from earmark.errors import EngineError
-from earmark.kernels.onnx import Network
-from earmark.speech.clips import Speech
+from earmark.runtime.onnx import Network
 
 WESPEAKER_REPOSITORY = "Wespeaker/wespeaker-voxceleb-resnet34-LM"
 WESPEAKER_FILE = "voxceleb_resnet34_LM.onnx"
 MAX_MODEL_BYTES = 1 << 30
-#: The energy of the mean embedding that is left in, as a share of the variance around it.
-_MEAN_LEFT = 0.5
 
 
-class PretrainedEngine(EmbeddingEngine):
-    calibrates_itself = True
-
-    def __init__(self, fingerprint: str, network: NetworkEmbedder) -> None:
-        super().__init__(fingerprint, [network])
-        self._network = network
-
-    @classmethod
-    def load(cls, family: str, path: Path, model: bytes) -> "PretrainedEngine":
-        try:
-            network = Network(model)
-            rng = np.random.default_rng(0)
-            short, long = (network(rng.standard_normal((n, 80), np.float32)) for n in (48, 75))
-            if short.ndim != 1 or short.shape != long.shape or not np.isfinite(short).all():
-                raise ValueError("its output is not one embedding")
-        except Exception as error:  # ONNX Runtime's errors share no narrower base.
-            raise EngineError(
-                f"{path} is not an ONNX network from `feats` [batch, frames, 80] to an embedding "
-                f"({str(error).splitlines()[0][:200]})."
-            ) from error
-        embedder = NetworkEmbedder(family, network, np.zeros((2, len(short)), np.float32))
-        return cls(fingerprint_of(family.encode(), model), embedder)
-
-    def learn(self, voices: Sequence[Speech]) -> Arrays:
-        """A mean from few voices is partly their own, and removing that would bias every score.
-
-        So only what dwarfs the differences between voices is removed.
-        """
-        means = self._network.mean_embeddings(voices)
-        shared = np.square(means).sum(axis=1, keepdims=True)
-        return {
-            "centres": means * np.maximum(0, 1 - np.sqrt(_MEAN_LEFT * np.abs(1 - shared) / shared))
-        }
-
-    def using(self, background: Arrays) -> Engine:
-        return PretrainedEngine(
-            self.fingerprint, replace(self._network, centres=background["centres"])
-        )
+def pretrained_engine(family: str, path: Path, model: bytes) -> CosineEngine:
+    try:
+        network = Network(model)
+        rng = np.random.default_rng(0)
+        short, long = (network(rng.standard_normal((n, 80), np.float32)) for n in (48, 75))
+        if short.ndim != 1 or short.shape != long.shape or not np.isfinite(short).all():
+            raise ValueError("its output is not one embedding")
+    except Exception as error:  # ONNX Runtime's errors share no narrower base.
+        raise EngineError(
+            f"{path} is not an ONNX network from `feats` [batch, frames, 80] to an embedding "
+            f"({str(error).splitlines()[0][:200]})."
+        ) from error
+    embedder = NetworkEmbedder(family, network, len(short))
+    return CosineEngine(fingerprint_of(family.encode(), model), [embedder])
 
 
 def read_network(path: Path) -> bytes:

@@ -7,24 +7,26 @@ from itertools import product
 import numpy as np
 
 from earmark.arrays import Floats
-from earmark.decision.recogniser import Recogniser
 from earmark.engines.base import Engine, Scores
 from earmark.errors import InputError
 from earmark.evaluation.corpora.corpus import speech_of
 from earmark.evaluation.corpora.trial_lists import TrialList
 from earmark.evaluation.protocol import Subject, heard_through
 from earmark.evaluation.runs import Run
-from earmark.kernels.threads import parallel_map, stream_map
 from earmark.results import Progress, no_progress, reported
-from earmark.roster import Roster
+from earmark.runtime.threads import parallel_map, stream_map
+from earmark.scoring.enrolled import EnrolledSpeakers
+from earmark.scoring.recogniser import Recogniser
 from earmark.speech.clips import MIN_SPEECH_SECONDS, Speech
 
 Engines = Mapping[str, Engine | Recogniser]
 _LISTED_SECONDS, _BACKGROUND_VOICES = 60, 300
 
 
-def _judge(roster: Roster, speech: Speech, scores: Scores) -> tuple[Floats, Floats | None]:
-    calibration = roster.recogniser.calibration
+def _judge(
+    enrolled: EnrolledSpeakers, speech: Speech, scores: Scores
+) -> tuple[Floats, Floats | None]:
+    calibration = enrolled.recogniser.calibration
     return scores.values, calibration.llrs(scores, speech.seconds) if calibration else None
 
 
@@ -47,7 +49,7 @@ def evaluate(
             "Add recordings, or lower --enrol-seconds or --test-seconds."
         )
     voices = {name: subject.enrolment for name, subject in subjects.items()}
-    rosters = {name: Roster.of(engine, voices) for name, engine in engines.items()}
+    galleries = {name: EnrolledSpeakers.of(engine, voices) for name, engine in engines.items()}
     clips = [
         (row, f"{name}-{n}", test)
         for row, name in enumerate(subjects)
@@ -58,14 +60,19 @@ def evaluate(
 
     def judge(job: tuple[str, int]) -> list[tuple[Floats, Floats | None]]:
         speech = heard_through(job[0], clips[job[1]][2], seed, job[1])
-        return [_judge(roster, speech, roster.scores(speech)) for roster in rosters.values()]
+        return [
+            _judge(enrolled, speech, enrolled.scores(enrolled.probe(speech)))
+            for enrolled in galleries.values()
+        ]
 
     runs = []
     for place, condition in enumerate(conditions):
         verdicts = stream_map(judge, [(condition, index) for index in range(len(clips))])
         judged = reported(verdicts, progress, len(conditions) * len(clips), place * len(clips))
-        for (name, roster), parts in zip(rosters.items(), zip(*judged, strict=True), strict=True):
-            calibrated = roster.recogniser.calibration is not None
+        for (name, enrolled), parts in zip(
+            galleries.items(), zip(*judged, strict=True), strict=True
+        ):
+            calibrated = enrolled.recogniser.calibration is not None
             tests = [clip[1] for clip in clips]
             run = Run(name, condition, list(voices), tests, pairs, is_target, *_joined(parts))
             runs.append(replace(run, is_complete=True, is_calibrated=calibrated))
@@ -115,8 +122,10 @@ def evaluate_trials(
         for condition in conditions:
             speech = heard_through(condition, clean, seed, tests[name])
             for each, vectors in zip(ready, voiceprints, strict=True):
-                roster = Roster(each, [""] * len(rows), vectors[rows])
-                verdicts.append(_judge(roster, speech, roster.plain_scores(speech)))
+                claimed = EnrolledSpeakers(each, [""] * len(rows), vectors[rows])
+                verdicts.append(
+                    _judge(claimed, speech, claimed.plain_scores(claimed.probe(speech)))
+                )
         return verdicts
 
     total = len(enrolled) + len(tests)

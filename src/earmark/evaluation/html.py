@@ -8,8 +8,8 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from earmark.text.files import csv_text
-from earmark.text.names import printable
+from earmark.formats.files import csv_text
+from earmark.formats.names import printable
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430 }

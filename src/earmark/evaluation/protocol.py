@@ -7,11 +7,11 @@ import numpy as np
 
 from earmark.audio import channels
 from earmark.audio.signal import Audio
-from earmark.decision.fitting import Voice
 from earmark.errors import InputError
 from earmark.evaluation.corpora.corpus import Corpus, speech_of
-from earmark.kernels.threads import stream_map
 from earmark.results import Progress, no_progress
+from earmark.runtime.threads import stream_map
+from earmark.scoring.fitting import TrialSpeaker
 from earmark.speech.clips import Speech
 
 CONDITIONS: dict[str, Callable[[Audio, np.random.Generator], Audio]] = {
@@ -90,10 +90,12 @@ def heard_through(condition: str, speech: Speech, *seed: int) -> Speech:
     return Speech(CONDITIONS[condition](speech.audio, np.random.default_rng(seed)).samples)
 
 
-def calibration_voices(corpus: Corpus, progress: Progress = no_progress) -> list[Voice]:
+def calibration_voices(corpus: Corpus, progress: Progress = no_progress) -> list[TrialSpeaker]:
     """What `Gallery.calibrate` takes, from speakers with 7 s of speech or more."""
     subjects = choose_subjects(corpus, Protocol(12, 1, 16, max_speakers=300), progress)
-    return [Voice(subject.enrolment, Speech.join(subject.tests)) for subject in subjects.values()]
+    return [
+        TrialSpeaker(subject.enrolment, Speech.join(subject.tests)) for subject in subjects.values()
+    ]
 
 
 def describe_protocol(corpus: Corpus, protocol: Protocol, subjects: dict[str, Subject]) -> str:

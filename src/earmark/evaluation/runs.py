@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from earmark.arrays import Floats, Ints, Mask
-from earmark.decision.calibration import threshold
 from earmark.evaluation import metrics
+from earmark.scoring.decision import DecisionRule
 
 Row = dict[str, str | int | float | None]
 
@@ -57,7 +57,7 @@ class Run:
                 "open_set": _percent(metrics.open_set_rate(scores, truth, false_accept)),
             }
             named, strangers = metrics.open_set_rates(
-                scores, truth, threshold(false_accept, len(self.enrolled) - 1)
+                scores, truth, DecisionRule(false_accept).threshold(len(self.enrolled) - 1)
             )
             row["default_named"] = _percent(named) if self.is_calibrated else None
             row["default_strangers_named"] = _percent(strangers) if self.is_calibrated else None

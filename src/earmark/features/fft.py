@@ -10,8 +10,8 @@ from functools import cache
 import numpy as np
 
 from earmark.arrays import Floats, Ints, as_float32
-from earmark.kernels.compiling import inlined
-from earmark.kernels.simd import Lanes, load, store
+from earmark.runtime.compiling import inlined
+from earmark.runtime.simd import Lanes, load, store
 
 
 @cache

@@ -9,9 +9,9 @@ import numpy as np
 
 from earmark.arrays import Floats, as_float32
 from earmark.errors import InputError
-from earmark.kernels.compiling import inlined
-from earmark.kernels.simd import LANES, Lanes, load, scratch, splat, store
-from earmark.kernels.threads import parallel_map, slices
+from earmark.runtime.compiling import inlined
+from earmark.runtime.simd import LANES, Lanes, load, scratch, splat, store
+from earmark.runtime.threads import parallel_map, slices
 
 Window = Literal["hamming", "hann", "povey"]
 _FRAMES_PER_TASK = 2048

@@ -10,9 +10,9 @@ import numpy as np
 from earmark.arrays import Floats, as_float32
 from earmark.errors import InputError
 from earmark.features.framing import Framing, autocorrelation, load_frames, staging_area
-from earmark.kernels.compiling import inlined, kernel
-from earmark.kernels.simd import LANES, load, maximum, minimum, scratch, store
-from earmark.kernels.tiles import load_tile, unload
+from earmark.runtime.compiling import inlined, kernel
+from earmark.runtime.simd import LANES, load, maximum, minimum, scratch, store
+from earmark.runtime.tiles import load_tile, unload
 
 MAX_ORDER = 40
 #: A noise floor 60 dB down keeps the recursion stable in float32, even for a pure tone.

@@ -10,8 +10,8 @@ import numpy as np
 
 from earmark.arrays import Floats, as_float32
 from earmark.features.lpc import LARGEST_REFLECTION
-from earmark.kernels.compiling import inlined, kernel
-from earmark.kernels.simd import (
+from earmark.runtime.compiling import inlined, kernel
+from earmark.runtime.simd import (
     LANES,
     Lanes,
     load,
@@ -22,8 +22,8 @@ from earmark.kernels.simd import (
     store,
     where_less,
 )
-from earmark.kernels.threads import parallel_map, slices
-from earmark.kernels.tiles import load_tile, unload
+from earmark.runtime.threads import parallel_map, slices
+from earmark.runtime.tiles import load_tile, unload
 
 _BISECTIONS = 21
 

@@ -10,9 +10,9 @@ from earmark.arrays import Floats, Ints, as_float32
 from earmark.errors import InputError
 from earmark.features.fft import fft_tables, power_spectrum
 from earmark.features.framing import Framing, load_frames, staging_area
-from earmark.kernels.compiling import kernel
-from earmark.kernels.simd import LANES, load, log, maximum, scratch, splat, store
-from earmark.kernels.tiles import unload
+from earmark.runtime.compiling import kernel
+from earmark.runtime.simd import LANES, load, log, maximum, scratch, splat, store
+from earmark.runtime.tiles import unload
 
 Scale = Literal["mel", "davis-mermelstein", "linear"]
 #: Kaldi's floor, so that pretrained networks see what they were trained on.

@@ -8,9 +8,9 @@ import numpy as np
 
 from earmark.arrays import Floats, Mask, as_float32
 from earmark.features.framing import Framing, autocorrelation, load_frames, staging_area
-from earmark.kernels.compiling import kernel
-from earmark.kernels.simd import LANES, maximum, scratch, splat, store
-from earmark.kernels.tiles import unload
+from earmark.runtime.compiling import kernel
+from earmark.runtime.simd import LANES, maximum, scratch, splat, store
+from earmark.runtime.tiles import unload
 
 _LOWEST_PITCH_HZ, _HIGHEST_PITCH_HZ = 70, 450
 _PERIODICITY = 0.45

@@ -13,8 +13,8 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from earmark.arrays import Floats, Ints, as_float32
 from earmark.errors import InputError
-from earmark.kernels.compiling import inlined, kernel
-from earmark.kernels.simd import (
+from earmark.runtime.compiling import inlined, kernel
+from earmark.runtime.simd import (
     LANES,
     Lanes,
     add_lanes,
@@ -28,8 +28,8 @@ from earmark.kernels.simd import (
     store,
     where_less,
 )
-from earmark.kernels.threads import parallel_map, slices
-from earmark.kernels.tiles import load_tile, unload
+from earmark.runtime.threads import parallel_map, slices
+from earmark.runtime.tiles import load_tile, unload
 
 #: Most frames belong to a few components. Smaller shares than this are left out of the sums.
 _NEGLIGIBLE = 1e-5

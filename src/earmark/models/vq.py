@@ -7,8 +7,8 @@ import numpy as np
 
 from earmark.arrays import Floats, Ints
 from earmark.errors import InputError
-from earmark.kernels.compiling import kernel
 from earmark.models.densities import Tally, Tiled, checked_frames, make_table, value_rows
+from earmark.runtime.compiling import kernel
 
 MAX_SIZE = 4096
 #: k-means stops once a round lowers the distortion by less than this share.

@@ -4,10 +4,10 @@ from pathlib import PurePath
 
 from matplotlib.figure import Figure
 
+from earmark.formats.names import printable
+from earmark.formats.times import clock
 from earmark.plots import COLOURS, literal, new_figure
 from earmark.results import Timeline
-from earmark.text.names import printable
-from earmark.text.times import clock
 
 
 def plot_timeline(timeline: Timeline) -> Figure:

@@ -12,15 +12,15 @@ from earmark.audio.decode import read_blocks
 from earmark.audio.signal import SPEECH_RATE, Audio
 from earmark.audio.source import Excerpt, Source, source_name
 from earmark.audio.wav import wav_bytes
-from earmark.enrolment import MIN_ENROLMENT_SECONDS
-from earmark.gallery import Gallery
-from earmark.kernels.threads import thread_count
+from earmark.diarization.pipeline import MAX_SPEAKERS
+from earmark.formats.names import printable
+from earmark.formats.times import parse_range
+from earmark.gallery.enrolment import MIN_ENROLMENT_SECONDS
+from earmark.gallery.gallery import Gallery
 from earmark.results import DEFAULT_FALSE_ACCEPT, Enrolment, Record, Result, Speaker, Timeline
+from earmark.runtime.threads import thread_count
 from earmark.server.limits import Lane, Limits, at_most
 from earmark.speech.clips import read_speech
-from earmark.text.names import printable
-from earmark.text.times import parse_range
-from earmark.timeline.recorded import MAX_SPEAKERS
 
 FalseAccept = Annotated[float, Query(gt=0, lt=1, description="How often a stranger may be named.")]
 Channel = Annotated[int | None, Query(ge=1, description="Use one channel: 1 is the left.")]

@@ -11,13 +11,13 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from earmark import errors
-from earmark.gallery import Gallery
+from earmark.formats.names import printable
+from earmark.gallery.database import ReadOnlyError
+from earmark.gallery.gallery import Gallery
 from earmark.server.api import api_router
 from earmark.server.guard import Guard, refusal
 from earmark.server.limits import Limits
 from earmark.server.live import PROTOCOL, live_router
-from earmark.store.database import ReadOnlyError
-from earmark.text.names import printable
 
 _PAGE = Path(__file__).parent / "page"
 #: The first that fits. What is left is the server's own trouble: its gallery or its engine.

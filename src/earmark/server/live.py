@@ -8,7 +8,7 @@ from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 from starlette.concurrency import run_in_threadpool
 
 from earmark.errors import EarmarkError, InputError
-from earmark.gallery import Gallery
+from earmark.gallery.gallery import Gallery
 from earmark.results import DEFAULT_FALSE_ACCEPT
 from earmark.server.limits import Limits
 

@@ -14,8 +14,8 @@ from earmark.assets import ASSETS
 from earmark.features.framing import Framing
 from earmark.features.kaldi import PCM_SCALE
 from earmark.features.mel import Filterbank
-from earmark.kernels.compiling import inlined, kernel
-from earmark.kernels.onnx import Network
+from earmark.runtime.compiling import inlined, kernel
+from earmark.runtime.onnx import Network
 
 DETECTOR_BANK = Filterbank(Framing(frame_ms=32, hop_ms=20, window="hann", preemphasis=0.9), 40)
 #: Samples to a frame.

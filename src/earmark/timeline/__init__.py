@@ -1,1 +1,1 @@
-"""Who speaks when, in a recording or live."""
+"""Putting names on a diarization, and on live audio."""

@@ -2,8 +2,8 @@
 
 from earmark.audio.source import Excerpt, Recording
 from earmark.errors import InputError
+from earmark.formats.names import composed
 from earmark.results import Timeline
-from earmark.text.names import composed
 
 #: Kept clear of other people's turns, since boundaries are never exact.
 _MARGIN_SECONDS = 0.15

@@ -8,14 +8,14 @@ import numpy as np
 from earmark.arrays import Floats
 from earmark.audio.resample import Resampler
 from earmark.audio.signal import SPEECH_RATE, Audio, check_layout
-from earmark.decision.calibration import check_rate
+from earmark.diarization.clustering import USUAL_SIMILARITY
 from earmark.errors import InputError
 from earmark.results import Event
-from earmark.roster import Question, Roster
+from earmark.scoring.decision import DecisionRule
+from earmark.scoring.enrolled import EnrolledSpeakers, Query
 from earmark.speech.clips import Speech
 from earmark.speech.detector import HOP, detect
-from earmark.timeline.clustering import USUAL_LIKENESS
-from earmark.timeline.naming import guest_labels, separating_network
+from earmark.timeline.naming import guest_labels
 
 _STEP_FRAMES = 12
 _STEP = _STEP_FRAMES * HOP
@@ -30,7 +30,7 @@ _KEPT_STEPS = 64
 #: So each is tried several times, and the false-accept rate is shared among the tries.
 _TRIES = 3
 _MOST_VOICES = 64
-#: A window's likeness to a voice, as a share of the likeness of neighbouring windows.
+#: A window's similarity to a voice, as a share of the similarity of neighbouring windows.
 _ANOTHER_VOICE, _SAME_VOICE = 0.5, 0.8
 #: Between those two, a named voice goes on while a window gets this standard score for the name.
 _STILL_THEM = 1.0
@@ -57,18 +57,20 @@ class Stream:
     A voice first announced as a guest gets a `change` if more speech shows who it is.
     """
 
-    def __init__(self, roster: Roster, sample_rate: int, false_accept: float) -> None:
+    def __init__(self, enrolled: EnrolledSpeakers, sample_rate: int, rule: DecisionRule) -> None:
         check_layout(sample_rate, 1)
-        check_rate(false_accept)
-        self._roster, self._sample_rate, self._false_accept = roster, sample_rate, false_accept
-        self._network, self._guests = separating_network(roster), guest_labels(roster)
+        self._enrolled, self._sample_rate, self._rule = enrolled, sample_rate, rule
+        self._network, self._guests = (
+            enrolled.recogniser.network_engine,
+            guest_labels(enrolled.names),
+        )
         self._resampler: Resampler | None = Resampler(sample_rate, SPEECH_RATE)
         self._waiting = self._context = np.zeros(0, np.float32)
         self._steps = self._quiet_steps = self._doubts = 0
         #: The latest steps of speech, each with its starting time, and their windows' vectors.
         self._window: deque[tuple[float, Floats]] = deque(maxlen=_WINDOW_STEPS)
         self._vectors: deque[Floats] = deque(maxlen=_WINDOW_STEPS)
-        self._likenesses = deque([USUAL_LIKENESS] * 8, maxlen=400)
+        self._similarities = deque([USUAL_SIMILARITY] * 8, maxlen=400)
         self._voices: list[_Voice] = []
         self._current: _Voice | None = None
         self._announced: Event | None = None
@@ -153,7 +155,7 @@ class Stream:
     def _embed(self, speech: Speech) -> Floats:
         vector = self._network.voice_vector(speech)
         if len(self._vectors) == _WINDOW_STEPS:
-            self._likenesses.append(float(vector @ self._vectors[0]))
+            self._similarities.append(float(vector @ self._vectors[0]))
         self._vectors.append(vector)
         return vector
 
@@ -161,12 +163,12 @@ class Stream:
         """The voice that a window fits. Where that is a near thing, the gallery has its say."""
         if not self._voices:
             return None
-        likeness = [float(vector @ voice.total) / voice.windows for voice in self._voices]
-        voice = self._voices[int(np.argmax(likeness))]
-        share = max(likeness) / np.percentile(self._likenesses, 65)
-        if not (_ANOTHER_VOICE <= share < _SAME_VOICE and self._roster.names):
+        similarity = [float(vector @ voice.total) / voice.windows for voice in self._voices]
+        voice = self._voices[int(np.argmax(similarity))]
+        share = max(similarity) / np.percentile(self._similarities, 65)
+        if not (_ANOTHER_VOICE <= share < _SAME_VOICE and self._enrolled.names):
             return voice if share >= (_ANOTHER_VOICE + _SAME_VOICE) / 2 else None
-        heard = self._roster.decide([speech], Question(1, self._false_accept))
+        heard = self._enrolled.identify([speech], Query(self._rule, top=1))
         if voice.name is None:
             return voice if heard.speaker is None or voice.windows < _SETTLED_WINDOWS else None
         best = heard.candidates[0]
@@ -174,11 +176,11 @@ class Stream:
 
     def _try_naming(self, voice: _Voice) -> None:
         is_due = len(voice.speech) >= min(1.5 * voice.tried_steps, voice.tried_steps + 16)
-        if is_due and self._roster.names:
+        if is_due and self._enrolled.names:
             voice.tried_steps = len(voice.speech)
             speech = Speech(np.concatenate(voice.speech))
-            question = Question(1, self._false_accept / _TRIES)
-            voice.name = self._roster.decide([speech], question).speaker
+            query = Query(self._rule.shared_among(_TRIES), top=1)
+            voice.name = self._enrolled.identify([speech], query).speaker
         if voice.name is None and voice.guest is None:
             voice.guest = next(self._guests)
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from earmark.arrays import Floats, Ints, as_float32, unit_length
 from earmark.audio.signal import SPEECH_RATE
-from earmark.engines.supervector import Background, features
+from earmark.embedding.supervector import Background, features
 from earmark.features.kaldi import PCM_SCALE
-from earmark.kernels.threads import parallel_map, slices
 from earmark.models import Lda, Mixture
+from earmark.runtime.threads import parallel_map, slices
 from earmark.training.augment import Augmenter, excerpt
 from earmark.training.material import Material
 

@@ -14,8 +14,8 @@ from earmark.audio.source import Source
 from earmark.errors import InputError
 from earmark.evaluation.corpora import Corpus
 from earmark.features.kaldi import PCM_SCALE
-from earmark.kernels.threads import parallel_map, stream_map
 from earmark.results import Progress, reported
+from earmark.runtime.threads import parallel_map, stream_map
 from earmark.speech.clips import Speech
 from earmark.training.augment import excerpt
 from earmark.training.recipe import is_held_out

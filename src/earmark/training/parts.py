@@ -10,13 +10,14 @@ import torch
 
 from earmark.assets import ASSETS
 from earmark.audio.signal import SPEECH_RATE, full_scale
-from earmark.decision.fitting import Voice, fit_calibration, run_trials
+from earmark.embedding.network import NetworkEmbedder
+from earmark.embedding.supervector import SupervectorEmbedder
 from earmark.engines import shipped
 from earmark.engines.base import fingerprint_of
-from earmark.engines.network import NetworkEmbedder
-from earmark.engines.supervector import SupervectorEmbedder
-from earmark.kernels.onnx import Network
+from earmark.engines.cosine import CosineEngine
 from earmark.results import Progress, reported
+from earmark.runtime.onnx import Network
+from earmark.scoring.fitting import TrialSpeaker, fit_calibration, run_trials
 from earmark.speech.clips import Speech
 from earmark.speech.detector import DETECTOR_BANK
 from earmark.training import recipe
@@ -80,9 +81,7 @@ def make_background(material: Material, out: Path, progress: Progress) -> Path:
 def make_thresholds(material: Material, out: Path, progress: Progress) -> Path:
     """For the network and background in `out`, or else the shipped ones."""
     models = [shipped.own_or_shipped(out, name) for name in (shipped.NETWORK, shipped.BACKGROUND)]
-    uncentred = NetworkEmbedder(
-        "builtin", Network(models[0]), np.zeros((2, EMBEDDING_SIZE), np.float32)
-    )
+    uncentred = CosineEngine("", [NetworkEmbedder("builtin", Network(models[0]), EMBEDDING_SIZE)])
     centres = uncentred.mean_embeddings(material.typical_clips(600))
     fitted = {
         "models": fingerprint_of(*models),
@@ -90,9 +89,9 @@ def make_thresholds(material: Material, out: Path, progress: Progress) -> Path:
         "calibration": {},
     }
 
-    def split(samples: np.ndarray) -> Voice:
+    def split(samples: np.ndarray) -> TrialSpeaker:
         cut = min(len(samples) // 2, 20 * SPEECH_RATE)
-        return Voice(Speech(full_scale(samples[:cut])), Speech(full_scale(samples[cut:])))
+        return TrialSpeaker(Speech(full_scale(samples[:cut])), Speech(full_scale(samples[cut:])))
 
     # Strangers come from the speaker's own corpus, which is what a name's prefix gives. They
     # share a language and a kind of microphone, as a real gallery's strangers do.
@@ -100,7 +99,7 @@ def make_thresholds(material: Material, out: Path, progress: Progress) -> Path:
     # A rare prefix is only part of somebody's name.
     corpora[(corpora[:, None] == corpora).sum(axis=1) < 5] = ""
     voices = [split(samples) for samples in material.held_out.values()]
-    engine = shipped.builtin_engine(models[0], models[1], json.dumps(fitted))
+    engine = shipped.builtin_engine(models[0], models[1], json.dumps(fitted), out)
     trials = run_trials(engine, voices, corpora[:, None] == corpora, progress=progress)
     fitted["calibration"] = json.loads(fit_calibration(trials).to_json())
     (out / shipped.THRESHOLDS).write_text(json.dumps(fitted) + "\n")

@@ -13,7 +13,7 @@ from earmark.arrays import Floats, Ints
 from earmark.audio.signal import SPEECH_RATE
 from earmark.errors import InputError
 from earmark.features.kaldi import POVEY_BANK
-from earmark.kernels.threads import stream_map
+from earmark.runtime.threads import stream_map
 from earmark.training.augment import SPEEDS, Augmenter
 from earmark.training.muon import Muon
 from earmark.training.network import GATE_WIDTH, MarginClassifier, SpeakerNetwork

@@ -9,7 +9,7 @@ from collections import OrderedDict
 import numpy as np
 import torch
 
-from earmark.engines.network import network_input
+from earmark.embedding.network import network_input
 from earmark.speech.clips import Speech
 
 #: Times the mean variance, added to each. Full whitening would amplify noise.

@@ -1,6 +1,7 @@
 """The engine behind `lda-vq`, `lda-gmm`, `gaussian-gmm` and engine files."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,7 +9,8 @@ from earmark.arrays import Arrays, Floats
 from earmark.engines.base import Engine, Scorer, Scores, fingerprint_of
 from earmark.engines.papers.arrangement import Arrangement, split_own
 from earmark.engines.papers.pipeline import Modeller, Transforms
-from earmark.kernels.threads import parallel_map
+from earmark.engines.probe import Probe
+from earmark.runtime.threads import parallel_map
 from earmark.speech.clips import Speech
 
 
@@ -37,18 +39,24 @@ class ArrangedEngine(Engine):
     def using(self, background: Arrays) -> Engine:
         return ArrangedEngine(self._arrangement, background)
 
-    def _frames(self, speech: Speech) -> Floats:
-        return self._transforms(self._arrangement.features(speech.audio))
-
     def voiceprint(self, speech: Speech) -> Floats:
-        return self._modeller.fit(self._frames(speech))
+        return self._modeller.fit(self._transforms(self._arrangement.features(speech.audio)))
+
+    def probe(self, speech: Speech, telephone: bool = False) -> Probe:
+        return Probe(speech.seconds, speech.narrowband, (self._arrangement.features(speech.audio),))
 
     def scorer(self, voiceprints: Floats) -> Scorer:
         assert self._modeller.world is not None, "call using(learn(voices)) first"
-        score_all = self._modeller.scorer(np.vstack([self._modeller.world, voiceprints]))
+        world_first = np.vstack([self._modeller.world, voiceprints])
+        return _ModelScorer(self._transforms, self._modeller.scorer(world_first))
 
-        def score(speech: Speech) -> Scores:
-            values = score_all(self._frames(speech))
-            return Scores(values[1:] - values[0], np.full(len(voiceprints), speech.narrowband))
 
-        return score
+@dataclass(frozen=True)
+class _ModelScorer(Scorer):
+    transforms: Transforms
+    #: From frames to the score of the model of everybody, then each speaker's.
+    score_all: Callable[[Floats], Floats]
+
+    def __call__(self, probe: Probe) -> Scores:
+        values = self.score_all(self.transforms(probe.vectors[0]))
+        return Scores(values[1:] - values[0], np.full(len(values) - 1, probe.narrowband))

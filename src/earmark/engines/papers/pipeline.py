@@ -7,8 +7,8 @@ import numpy as np
 
 from earmark.arrays import Arrays, Floats, as_float32
 from earmark.engines.papers.arrangement import GaussianStep, LdaStep, SpeakerModel, Step
-from earmark.kernels.threads import parallel_map
 from earmark.models import Codebook, GaussianFeatures, Lda, Mixture
+from earmark.runtime.threads import parallel_map
 
 _POOLED_FRAMES = 100_000
 

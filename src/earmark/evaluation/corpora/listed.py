@@ -9,10 +9,10 @@ from unicodedata import normalize
 from earmark.audio.source import Excerpt, Source
 from earmark.errors import InputError
 from earmark.evaluation.corpora.corpus import Corpus, Utterance
-from earmark.text.files import numbered_lines
-from earmark.text.names import clean_name
-from earmark.text.tables import read_table
-from earmark.text.times import parse_time
+from earmark.formats.files import numbered_lines
+from earmark.formats.names import clean_name
+from earmark.formats.tables import read_table
+from earmark.formats.times import parse_time
 
 _SPEAKER = ("speaker", "speakerid", "spk", "spkid", "name", "label")
 _SEX = ("sex", "gender")

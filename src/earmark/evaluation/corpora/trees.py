@@ -8,7 +8,7 @@ from earmark.audio.folders import find_audio
 from earmark.errors import InputError
 from earmark.evaluation.corpora.corpus import Corpus, Utterance
 from earmark.evaluation.corpora.listed import read_sexes
-from earmark.text.files import numbered_lines
+from earmark.formats.files import numbered_lines
 
 TIMIT = "TIMIT"
 #: Patterns for the end of a file's whole path, giving its speaker and recording.

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from earmark.errors import InputError
 from earmark.evaluation.corpora.corpus import Corpus, Utterance
-from earmark.text.files import numbered_lines
-from earmark.text.names import composed
+from earmark.formats.files import numbered_lines
+from earmark.formats.names import composed
 
 _SEPARATOR = r"[\s,;]+"
 _FORMS = (

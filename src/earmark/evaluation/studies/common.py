@@ -12,7 +12,7 @@ from earmark.engines.papers.pipeline import Modeller
 from earmark.errors import InputError
 from earmark.evaluation import html
 from earmark.evaluation.corpora import Corpus
-from earmark.kernels.threads import stream_map
+from earmark.runtime.threads import stream_map
 
 _Material = TypeVar("_Material")
 

@@ -18,9 +18,9 @@ from earmark.evaluation.corpora.trees import TIMIT, sentence_of
 from earmark.evaluation.metrics import ranks
 from earmark.evaluation.protocol import heard_through
 from earmark.evaluation.studies.common import describe_speakers, pick_speakers, score_table
-from earmark.kernels.threads import parallel_map, stream_map
 from earmark.models import Lda
 from earmark.results import Progress, Record, no_progress, reported
+from earmark.runtime.threads import parallel_map, stream_map
 from earmark.speech.clips import Speech, read_speech
 
 SIZES = (2, 4, 8, 16, 32, 64)

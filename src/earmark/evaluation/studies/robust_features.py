@@ -14,8 +14,8 @@ from earmark.evaluation.corpora.corpus import speech_of
 from earmark.evaluation.corpora.trees import TIMIT
 from earmark.evaluation.metrics import ranks
 from earmark.evaluation.studies.common import describe_speakers, pick_speakers, score_table
-from earmark.kernels.threads import stream_map
 from earmark.results import Progress, Record, no_progress, reported
+from earmark.runtime.threads import stream_map
 
 ORDERS = range(13, 31)
 TRAINING_SECONDS, SIZES, TEST_SECONDS = (10, 20, 30), (4, 8, 16, 32, 64), (1, 3, 5)

@@ -1,0 +1,84 @@
+"""`speakers`: listing and managing who is enrolled."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from earmark.cli import options
+from earmark.cli.output import count, note, print_json, print_table
+
+if TYPE_CHECKING:
+    pass
+
+
+@click.group()
+def speakers() -> None:
+    """List, rename, remove or export the enrolled speakers."""
+
+
+@speakers.command("list")
+@options.gallery
+@click.option("--clips", "by_clip", is_flag=True, help="Show a row for each clip.")
+@options.as_json
+def list_speakers(gallery_path: Path | None, by_clip: bool, as_json: bool) -> None:
+    """Show who is enrolled."""
+    people = options.open_register(gallery_path).speakers()
+    if as_json:
+        for person in people:
+            print_json(person)
+    elif by_clip:
+        rows = [
+            (p.name, c.id, c.source, f"{c.speech_seconds:.1f} s") for p in people for c in p.clips
+        ]
+        print_table(("Speaker", "Clip", "From", "Speech"), rows)
+    else:
+        print_table(
+            ("Speaker", "Clips", "Speech"),
+            [(p.name, len(p.clips), f"{p.speech_seconds:.1f} s") for p in people],
+        )
+
+
+@speakers.command()
+@click.argument("old")
+@click.argument("new")
+@options.gallery
+def rename(old: str, new: str, gallery_path: Path | None) -> None:
+    """Give a speaker another name."""
+    options.open_register(gallery_path).rename(old, new)
+    note(f"Renamed {old} to {new}.")
+
+
+@speakers.command()
+@click.argument("name")
+@click.option("--clip", type=int, help="Remove only this clip; see `speakers list --clips`.")
+@options.gallery
+def remove(name: str, clip: int | None, gallery_path: Path | None) -> None:
+    """Erase a speaker's audio and voiceprint."""
+    options.open_gallery(gallery_path).remove(name, clip)
+    note(f"Removed {name}." if clip is None else f"Removed clip {clip} of {name}.")
+
+
+@speakers.command()
+@click.argument("folder", type=options.PATH)
+@options.gallery
+def export(folder: Path, gallery_path: Path | None) -> None:
+    """Write the enrolled speech as WAV files, in a folder for each speaker."""
+    from earmark.audio.wav import wav_bytes
+    from earmark.errors import InputError
+    from earmark.formats.names import folder_names
+
+    gallery = options.open_register(gallery_path)
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty; export to a new folder.")
+    people = gallery.speakers()
+    for person, name in zip(people, folder_names([p.name for p in people]), strict=True):
+        (folder / name).mkdir(mode=0o700, parents=True)
+        for clip in person.clips:
+            (folder / name / f"{clip.id}.wav").write_bytes(
+                wav_bytes(gallery.clip_audio(person.name, clip.id))
+            )
+    note(f"Exported {count(len(people), 'speaker')} to {folder}.")
+
+
+COMMANDS = (speakers,)

@@ -1,0 +1,1 @@
+"""From speech to a vector: networks with their front ends, and GMM supervectors."""

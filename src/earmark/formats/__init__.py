@@ -1,0 +1,1 @@
+"""Files that people type and open: names, times, tables, RTTM and subtitles."""

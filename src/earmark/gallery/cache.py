@@ -1,0 +1,84 @@
+"""A gallery's voiceprints in memory, read again only after a change."""
+
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from earmark.engines.catalogue import EngineSpec
+from earmark.errors import GalleryError
+from earmark.gallery.database import has_revision
+from earmark.gallery.rebuilding import EngineLoader, enrol_afresh
+from earmark.gallery.records import changing, reading, reading_if_there
+from earmark.scoring.enrolled import EnrolledSpeakers
+from earmark.scoring.recogniser import Recogniser, default_recogniser
+
+
+class VoiceprintCache:
+    """While there is no file at `path`, nobody is enrolled and the engine is `first_spec`."""
+
+    def __init__(self, path: Path, loader: EngineLoader, first_spec: EngineSpec) -> None:
+        self._path, self._loader, self._first_spec = path, loader, first_spec
+        self._loading = threading.Lock()
+        #: Each beside the revision, or the speakers, that it was made for.
+        self._latest: tuple[str, EnrolledSpeakers] | None = None
+        self._stand_in: tuple[EnrolledSpeakers, EnrolledSpeakers] | None = None
+
+    def clear(self) -> None:
+        self._latest = self._stand_in = None
+
+    def current(self) -> EnrolledSpeakers:
+        if enrolled := self._unchanged():
+            return enrolled
+        with self._loading:  # One thread loads, and the others then find that done.
+            self._latest = latest = self._read() or self._rebuilt()
+        return latest[1]
+
+    def recogniser(self) -> Recogniser:
+        """That of `current`, without reading any voiceprint."""
+        if enrolled := self._unchanged():
+            return enrolled.recogniser
+        with reading_if_there(self._path) as records:
+            recogniser = self._loader.stored(records.setup()) if records else None
+        return recogniser or self.current().recogniser
+
+    def for_timelines(self) -> EnrolledSpeakers:
+        """`current`, unless its engine cannot follow a conversation: then the builtin one does."""
+        if (enrolled := self.current()).recogniser.follows_conversations:
+            return enrolled
+        if not enrolled.names:
+            return EnrolledSpeakers.of(default_recogniser(), {})
+        with self._loading:
+            if not (stand_in := self._stand_in) or stand_in[0] is not enrolled:
+                with reading(self._path) as records:
+                    self._stand_in = stand_in = (
+                        enrolled,
+                        enrol_afresh(records, default_recogniser()),
+                    )
+        return stand_in[1]
+
+    def _unchanged(self) -> EnrolledSpeakers | None:
+        latest = self._latest
+        return latest[1] if latest and has_revision(self._path, latest[0]) else None
+
+    def _read(self) -> tuple[str, EnrolledSpeakers] | None:
+        """None if the stored voiceprints are stale."""
+        with reading_if_there(self._path) as records:
+            revision = records.revision() if records else ""
+            if (latest := self._latest) and latest[0] == revision:
+                return latest
+            if records is None:
+                return revision, EnrolledSpeakers.of(self._loader.engine(self._first_spec), {})
+            if not (recogniser := self._loader.stored(records.setup())):
+                return None
+            names, voiceprints = records.voiceprints(recogniser.engine.voiceprint_type)
+            return revision, EnrolledSpeakers(recogniser, names, voiceprints)
+
+    def _rebuilt(self) -> tuple[str, EnrolledSpeakers]:
+        with suppress(GalleryError):  # A read-only gallery, or a full disk.
+            with changing(self._path) as records:
+                self._loader.current(records)
+            if latest := self._read():
+                return latest
+        with reading(self._path) as records:  # They cannot be stored, so they live in memory.
+            recogniser = self._loader.defaults(records, records.setup().spec)
+            return records.revision(), enrol_afresh(records, recogniser)

@@ -1,0 +1,255 @@
+"""The gallery: the one place where engine, store and decision meet."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import Self
+
+from earmark.audio.source import Source, several
+from earmark.engines.catalogue import DEFAULT_ENGINE, EngineSpec
+from earmark.errors import EmptyGalleryError, EngineError, GalleryError, InputError
+from earmark.formats.names import clean_name
+from earmark.gallery import queries
+from earmark.gallery.cache import VoiceprintCache
+from earmark.gallery.conversations import Conversations
+from earmark.gallery.database import NoGalleryError
+from earmark.gallery.enrolment import MIN_ENROLMENT_SECONDS, PendingEnrolment, admit
+from earmark.gallery.rebuilding import EngineLoader, rebuild, stored_speech
+from earmark.gallery.records import Records, changing, reading_if_there, unknown_speaker
+from earmark.results import (
+    DEFAULT_FALSE_ACCEPT,
+    Enrolment,
+    Progress,
+    Result,
+    no_progress,
+    reported,
+)
+from earmark.runtime.threads import stream_map
+from earmark.scoring.decision import DecisionRule
+from earmark.scoring.enrolled import EnrolledSpeakers, Query
+from earmark.scoring.fitting import TrialSpeaker
+from earmark.scoring.recogniser import Recogniser
+
+
+class Gallery(Conversations):
+    """Enrolled voices in one file, which the first enrolment creates, with `engine`.
+
+    Every change is one transaction. Threads and processes may share a gallery, and each call
+    sees all changes finished before it.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str] = "voices.db", engine: str | Path | None = None
+    ) -> None:
+        super().__init__(path)
+        self._first_spec = EngineSpec.of(engine or DEFAULT_ENGINE)
+        self._loader = EngineLoader(self.path.parent)
+        self._voiceprints = VoiceprintCache(self.path, self._loader, self._first_spec)
+        if (stored := self.stored_spec()) and engine and stored != self._first_spec:
+            raise EngineError(
+                f"{self.path} already uses the engine {stored.name}. "
+                f"To change it, run `earmark engine use {engine}`."
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Free the voiceprints held in memory. The file itself is open only during a call."""
+        self._voiceprints.clear()
+
+    @property
+    def engine(self) -> str:
+        return self._spec().name
+
+    def create(self) -> None:
+        """Make the file now, with nobody in it, unless it is there already."""
+        if not self.exists:
+            with self._creating():
+                pass
+
+    # Enrolling
+
+    def enroll(self, name: str, *audio: Source) -> Enrolment:
+        """Add clips to a speaker, new or not. If any clip is unusable, none is added."""
+        pending = PendingEnrolment.read(name, audio)
+        # Checked before the change begins, so that a refusal leaves no new, empty gallery.
+        with reading_if_there(self.path) as records:
+            stored = records.pcm(pending.name).values() if records else ()
+        if errors := pending.joining(stored).errors:
+            raise errors[0]
+        return self._admit([pending], 1, no_progress)[0]
+
+    def enroll_many(
+        self, speakers: Mapping[str, Iterable[Source]], progress: Progress = no_progress
+    ) -> list[Enrolment]:
+        """Enrol on all cores, in one transaction. Unusable clips are reported in `errors`."""
+        clips: dict[str, list[Source]] = {}
+        for name, sources in speakers.items():  # Two spellings of a name are one speaker.
+            clips.setdefault(_tidied(name), []).extend(several(sources))
+        enrolments = stream_map(lambda item: PendingEnrolment.read(*item), clips.items())
+        refused: list[Enrolment] = []
+        for pending in enrolments:
+            # A gallery is not created until there is somebody to put in it.
+            if self.exists or (pending := pending.joining(())).clips:
+                rest = chain([pending], enrolments)
+                return refused + self._admit(rest, len(clips) - len(refused), progress)
+            refused.append(Enrolment(pending.name, errors=tuple(map(str, pending.errors))))
+        return refused
+
+    def _admit(
+        self, enrolments: Iterable[PendingEnrolment], count: int, progress: Progress
+    ) -> list[Enrolment]:
+        with self._creating() as records:
+            admitted = admit(enrolments, records, self._loader.current(records))
+            outcomes = list(reported(admitted, progress, count))
+            if any(outcome.added for outcome in outcomes):
+                self._loader.refit_if_pooled(records)
+        return outcomes
+
+    # Asking
+
+    def identify(
+        self,
+        audio: Source,
+        *,
+        top: int = 5,
+        false_accept: float = DEFAULT_FALSE_ACCEPT,
+        closed_set: bool = False,
+    ) -> Result:
+        """Who speaks in a clip. A stranger is named at about the rate `false_accept`."""
+        return queries.identify(
+            self.require_speakers(), audio, Query(DecisionRule(false_accept, closed_set), top)
+        )
+
+    def identify_many(
+        self,
+        audio: Iterable[Source],
+        *,
+        top: int = 5,
+        false_accept: float = DEFAULT_FALSE_ACCEPT,
+        closed_set: bool = False,
+        progress: Progress = no_progress,
+    ) -> Iterator[Result]:
+        """`identify` on all cores, in order. A bad file gives an `error` result."""
+        return queries.identify_many(
+            self.require_speakers(),
+            audio,
+            Query(DecisionRule(false_accept, closed_set), top),
+            progress,
+        )
+
+    def verify(
+        self, name: str, audio: Source, *, false_accept: float = DEFAULT_FALSE_ACCEPT
+    ) -> Result:
+        """Whether `name` speaks in a clip: `match` or `unknown`."""
+        enrolled, query = self._claim(name, false_accept)
+        return queries.identify(enrolled, audio, query)
+
+    def verify_many(
+        self,
+        name: str,
+        audio: Iterable[Source],
+        *,
+        false_accept: float = DEFAULT_FALSE_ACCEPT,
+        progress: Progress = no_progress,
+    ) -> Iterator[Result]:
+        enrolled, query = self._claim(name, false_accept)
+        return queries.identify_many(enrolled, audio, query, progress)
+
+    def compare(
+        self, first: Source, second: Source, *, false_accept: float = DEFAULT_FALSE_ACCEPT
+    ) -> Result:
+        """`earmark.compare`, with this gallery's engine and calibration."""
+        return queries.compare(
+            first, second, engine=self._voiceprints.recogniser(), false_accept=false_accept
+        )
+
+    def enrolled(self) -> EnrolledSpeakers:
+        """The voiceprints as they are now, read again only after a change."""
+        return self._voiceprints.current()
+
+    def require_speakers(self) -> EnrolledSpeakers:
+        """`enrolled`, or an error if nobody is enrolled."""
+        if (enrolled := self.enrolled()).names:
+            return enrolled
+        if not self.exists:
+            raise NoGalleryError(self.path)
+        raise EmptyGalleryError(
+            f"Nobody is enrolled in {self.path}. Run `earmark enroll NAME FILE` first."
+        )
+
+    def for_timelines(self) -> EnrolledSpeakers:
+        return self._voiceprints.for_timelines()
+
+    def _claim(self, name: str, false_accept: float) -> tuple[EnrolledSpeakers, Query]:
+        enrolled, name = self.require_speakers(), clean_name(name)
+        if name not in enrolled.names:
+            raise unknown_speaker(name, enrolled.names)
+        enrolled.recogniser.require_calibration()
+        return enrolled, Query(DecisionRule(false_accept), claimed=name)
+
+    # Managing
+
+    def remove(self, name: str, clip: int | None = None) -> None:
+        """Erase a speaker, or one of their clips, and all that was derived from it."""
+        name = clean_name(name)
+        with changing(self.path) as records:
+            if clip is None:
+                records.remove(name)
+            else:
+                records.require_clip(name, clip)
+                records.remove_clip(clip)
+                if (speech := stored_speech(records, name)).seconds < MIN_ENROLMENT_SECONDS:
+                    raise InputError(
+                        f"That would leave {name} with under {MIN_ENROLMENT_SECONDS:g} s of "
+                        "speech. Enrol another clip first, or remove the speaker."
+                    )
+                engine = self._loader.current(records).engine
+                records.put_voiceprint(name, engine.voiceprint(speech))
+            self._loader.refit_if_pooled(records)
+
+    def use_engine(self, engine: str | Path, progress: Progress = no_progress) -> None:
+        """Rebuild every voiceprint with another engine. Any calibration of yours is dropped."""
+        spec = EngineSpec.of(engine)
+        self._loader.forget()  # The same name may now mean a new file.
+        self._loader.engine(spec)  # A download should not keep other writers waiting.
+        with changing(self.path) as records:
+            self._loader.reset(records, spec, progress)
+
+    def calibrate(self, voices: Sequence[TrialSpeaker], progress: Progress = no_progress) -> None:
+        """Fit the thresholds to labelled voices, which `evaluation.calibration_voices` reads."""
+        if (spec := self.stored_spec()) is None:
+            raise NoGalleryError(self.path)
+        recogniser = Recogniser.calibrated(self._loader.engine(spec), voices, progress)
+        with changing(self.path) as records:
+            if records.setup().spec != spec:
+                raise GalleryError("The gallery's engine was changed meanwhile; calibrate again.")
+            rebuild(records, spec, recogniser)
+
+    # The file
+
+    @contextmanager
+    def _creating(self) -> Iterator[Records]:
+        """A change that makes the file, if it is not there."""
+        self._loader.engine(spec := self._spec())  # If this fails, no file is left behind.
+        with changing(self.path, create=True) as records:
+            if records.is_new():
+                self._loader.reset(records, spec)
+            yield records
+
+    def _spec(self) -> EngineSpec:
+        return self.stored_spec() or self._first_spec
+
+
+def _tidied(name: str) -> str:
+    """A bad name is left for `PendingEnrolment.read` to report."""
+    try:
+        return clean_name(name)
+    except InputError:
+        return name

@@ -1,1 +1,0 @@
-"""What the hot loops are built from: vector instructions and threads."""

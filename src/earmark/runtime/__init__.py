@@ -1,0 +1,1 @@
+"""What hot loops and networks run on: vector instructions, threads and ONNX sessions."""

@@ -1,0 +1,145 @@
+"""Named voiceprints in memory: where an engine's scores become results."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from earmark.arrays import Floats, Ints, Voiceprints
+from earmark.engines.base import Engine, Scorer, Scores, fingerprint_of
+from earmark.engines.probe import Probe
+from earmark.errors import InputError
+from earmark.results import Candidate, Result
+from earmark.runtime.threads import parallel_map, stream_map
+from earmark.scoring.decision import DecisionRule, Verdict
+from earmark.scoring.normalisation import among_voices, t_norm
+from earmark.scoring.recogniser import Recogniser
+from earmark.speech.clips import MIN_SPEECH_SECONDS, Speech
+
+
+@dataclass(frozen=True)
+class Query:
+    """What is asked of a voice."""
+
+    rule: DecisionRule = DecisionRule()  # noqa: RUF009  # It is immutable.
+    #: How many candidates to list.
+    top: int = 5
+    #: Ask about this speaker alone. The others still serve as a cohort.
+    claimed: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.top < 1:
+            raise InputError(f"top is {self.top}; ask for at least one candidate.")
+
+
+@dataclass(frozen=True, eq=False)
+class EnrolledSpeakers:
+    recogniser: Recogniser
+    names: Sequence[str]
+    #: A row for each name.
+    voiceprints: Voiceprints
+
+    @classmethod
+    def of(cls, engine: Engine | Recogniser, voices: Mapping[str, Speech]) -> "EnrolledSpeakers":
+        """Enrol `voices` with no gallery file."""
+        speeches = list(voices.values())
+        if isinstance(engine, Engine):
+            engine = Recogniser.prepare(engine, lambda: speeches)
+        return cls(engine, list(voices), np.array(parallel_map(engine.engine.voiceprint, speeches)))
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return self.recogniser.engine.scorer(self.voiceprints)
+
+    @property
+    def digest(self) -> str:
+        """Equal for sets of speakers that give the same answers."""
+        calibration = self.recogniser.calibration
+        settings = repr((self.names, calibration and calibration.to_json()))
+        return fingerprint_of(settings.encode(), self.voiceprints.tobytes())
+
+    def probe(self, speech: Speech) -> Probe:
+        """A clip, with no more computed than these speakers need."""
+        return self.recogniser.engine.probe(speech, self._scorer.needs_telephone)
+
+    def plain_scores(self, probe: Probe) -> Scores:
+        """One for each name: standard scores if calibrated, else the engine's own."""
+        scores = self._scorer(probe)
+        if (calibration := self.recogniser.calibration) is None:
+            return scores
+        return replace(scores, values=calibration.standardise(scores, probe.seconds))
+
+    def scores(self, probe: Probe) -> Scores:
+        """`plain_scores`, corrected by how the clip scores against the other speakers."""
+        scores = self.plain_scores(probe)
+        if (calibration := self.recogniser.calibration) is None:
+            return scores
+        return replace(scores, values=t_norm(scores.values, calibration))
+
+    def identify(self, pieces: Iterable[Speech], query: Query, file: str = "") -> Result:
+        """Judge one voice, given as consecutive pieces of its speech, in flat memory."""
+
+        def judge(piece: Speech) -> tuple[float, Scores | None]:
+            is_enough = piece.seconds >= MIN_SPEECH_SECONDS
+            return piece.seconds, self.scores(self.probe(piece)) if is_enough else None
+
+        seconds, mean = 0.0, None
+        for length, scores in stream_map(judge, pieces):
+            seconds += length
+            if scores:
+                mean = _blend(mean, scores, length / seconds) if mean else scores
+        if mean is None:
+            return Result(file, "not_enough_speech", None, round(seconds, 2))
+        return self._results([mean], [seconds], query, file)[0]
+
+    def name_voices(self, probes: Sequence[Probe], query: Query, file: str = "") -> list[Result]:
+        """Judge the different voices of one recording together. No audio is needed."""
+        if not probes:
+            return []
+        plain = [self.plain_scores(probe) for probe in probes]
+        if calibration := self.recogniser.calibration:
+            rows = among_voices(np.array([each.values for each in plain]), calibration)
+            plain = [replace(each, values=row) for each, row in zip(plain, rows, strict=True)]
+        return self._results(plain, [probe.seconds for probe in probes], query, file)
+
+    def _results(
+        self, scores: Sequence[Scores], seconds: Sequence[float], query: Query, file: str
+    ) -> list[Result]:
+        rule = query.rule if self.recogniser.calibration else DecisionRule(closed_set=True)
+        claimed = np.array([self.names.index(query.claimed)]) if query.claimed else None
+        table = np.array([each.values for each in scores])
+        verdicts = rule.decide(table if claimed is None else table[:, claimed])
+
+        def result(own: Scores, length: float, verdict: Verdict) -> Result:
+            listed = _best_first(own.values, query.top) if claimed is None else claimed
+            candidates = self._candidates(own, length, listed)
+            speaker = None if verdict.decision == "unknown" else candidates[0].speaker
+            return Result(
+                file, verdict.decision, speaker, round(length, 2), candidates, verdict.threshold
+            )
+
+        return list(map(result, scores, seconds, verdicts))
+
+    def _candidates(self, scores: Scores, seconds: float, rows: Ints) -> tuple[Candidate, ...]:
+        listed = Scores(scores.values[rows], scores.narrowband[rows])
+        calibration = self.recogniser.calibration
+        llrs = calibration.llrs(listed, seconds) if calibration else None
+        return tuple(
+            Candidate(
+                self.names[row],
+                round(float(listed.values[place]), 5),
+                None if llrs is None else round(float(llrs[place]), 3),
+            )
+            for place, row in enumerate(rows.tolist())
+        )
+
+
+def _blend(mean: Scores, latest: Scores, share: float) -> Scores:
+    return replace(latest, values=mean.values + (latest.values - mean.values) * share)
+
+
+def _best_first(values: Floats, top: int) -> Ints:
+    """The places of the `top` highest values. Ties go to the earlier."""
+    best = np.argpartition(-values, top - 1)[:top] if top < len(values) else np.arange(len(values))
+    return np.asarray(best[np.lexsort((best, -values[best]))])

@@ -1,1 +1,0 @@
-"""Text that people type and open: names, times, lines and tables."""
