@@ -43,6 +43,10 @@ def unknown_speaker(name: str, names: Sequence[str]) -> UnknownSpeakerError:
     return UnknownSpeakerError(f"Nobody called {name!r} is enrolled. {hint}")
 
 
+def _digest(pcm: bytes) -> bytes:
+    return hashlib.sha256(pcm).digest()
+
+
 class Records:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._execute = connection.execute
@@ -102,7 +106,7 @@ class Records:
 
     def add_clip(self, name: str, source: str, pcm: bytes) -> None:
         self._execute("INSERT OR IGNORE INTO speakers (name) VALUES (?)", (name,))
-        row = (self._find(name), hashlib.sha256(pcm).digest(), source, len(pcm) // 2)
+        row = (self._find(name), _digest(pcm), source, len(pcm) // 2)
         clip = self._execute("INSERT INTO clips VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
         self._execute("INSERT INTO speech VALUES (?, ?)", (clip, pcm))
 
@@ -131,6 +135,28 @@ class Records:
         if self._find(new) not in (None, speaker):
             raise SpeakerExistsError(f"{new!r} is already enrolled; choose another name.")
         self._execute("UPDATE speakers SET name = ? WHERE id = ?", (new, speaker))
+
+    def merge(self, source: str, target: str) -> int:
+        """Move `source`'s clips to `target` and remove `source`; return how many clips moved.
+
+        A clip that both have is kept once. The caller renews `target`'s voiceprint.
+        """
+        giver, taker = self.require(source), self.require(target)
+        if giver == taker:
+            raise InputError(f"{source!r} cannot be merged with itself; name two speakers.")
+        # IGNORE leaves behind the clips that `target` has already, to be erased with `source`.
+        query = "UPDATE OR IGNORE clips SET speaker = ? WHERE speaker = ?"
+        moved = self._execute(query, (taker, giver)).rowcount
+        self.remove(source)
+        return moved
+
+    def owners_of_pcm(self, pcm: bytes) -> list[str]:
+        """The speakers who have a clip with exactly this speech."""
+        query = (
+            "SELECT name FROM clips JOIN speakers ON speakers.id = speaker "
+            "WHERE digest = ? ORDER BY name"
+        )
+        return [name for (name,) in self._execute(query, (_digest(pcm),))]
 
     def put_voiceprint(self, name: str, vector: Voiceprints) -> None:
         row = (self.require(name), vector.tobytes())

@@ -1,6 +1,7 @@
 """Putting the service together."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
@@ -14,10 +15,13 @@ from earmark import errors
 from earmark.formats.names import printable
 from earmark.gallery.database import ReadOnlyError
 from earmark.gallery.gallery import Gallery
-from earmark.server.api import api_router
 from earmark.server.guard import Guard, refusal
-from earmark.server.limits import Limits
+from earmark.server.limits import Lanes, Limits
 from earmark.server.live import PROTOCOL, live_router
+from earmark.server.questions import questions_router
+from earmark.server.replies import REFUSALS
+from earmark.server.speakers import speakers_router
+from earmark.server.timelines import timelines_router
 
 _PAGE = Path(__file__).parent / "page"
 #: The first that fits. What is left is the server's own trouble: its gallery or its engine.
@@ -31,6 +35,16 @@ _STATUSES: tuple[tuple[type[Exception], int], ...] = (
     (errors.InputError, 422),
     (errors.EarmarkError, 503),
 )
+
+
+@dataclass(frozen=True)
+class Health:
+    status: str
+
+
+async def health() -> Health:
+    """Whether the service is up. It needs no token."""
+    return Health("ok")
 
 
 async def _explain(request: Request, error: Exception) -> JSONResponse:
@@ -64,7 +78,10 @@ def create_app(
         # Traces would carry the requests' paths, and so speakers' names.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.include_router(api_router(gallery, limits))
+    app.add_api_route("/api/health", health, responses=REFUSALS)
+    lanes = Lanes(limits)
+    for router in (speakers_router, questions_router, timelines_router):
+        app.include_router(router(gallery, limits, lanes))
     app.include_router(live_router(gallery, limits))
     app.mount("/page", StaticFiles(directory=_PAGE))
     app.add_api_route("/", lambda: FileResponse(_PAGE / "index.html"), include_in_schema=False)

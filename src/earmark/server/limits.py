@@ -9,8 +9,10 @@ from typing import TypeVar
 from starlette.exceptions import HTTPException
 
 from earmark.results import Progress
+from earmark.runtime.threads import thread_count
 
 _Result = TypeVar("_Result")
+_SHORT_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -59,3 +61,15 @@ class Lane:
             return await asyncio.wrap_future(self._pool.submit(job))
         finally:
             self._room += 1
+
+
+class Lanes:
+    """`short` is for questions about clips; `long` for changes, timelines and large uploads."""
+
+    def __init__(self, limits: Limits) -> None:
+        # The spare thread keeps the cores busy while another waits for the event loop or the disk.
+        self.short = Lane(thread_count() + 1, limits.requests)
+        self.long = Lane(2, limits.long_jobs)
+
+    def by_size(self, size_bytes: int) -> Lane:
+        return self.short if size_bytes <= _SHORT_BYTES else self.long

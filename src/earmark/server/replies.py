@@ -1,0 +1,30 @@
+"""What the routes share: the options of a question, and the shape of an answer."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from fastapi.responses import JSONResponse
+
+from earmark.results import Record
+
+FalseAccept = Annotated[float, Query(gt=0, lt=1, description="How often a stranger may be named.")]
+
+
+@dataclass(frozen=True)
+class Problem:
+    error: str
+
+
+_PROBLEM = {"model": Problem, "description": "What is wrong, and what to do"}
+REFUSALS: dict[int | str, dict[str, Any]] = {"4XX": _PROBLEM, "503": _PROBLEM}
+
+
+def api_router() -> APIRouter:
+    """An empty router under /api, whose description includes the refusals."""
+    return APIRouter(prefix="/api", responses=REFUSALS)
+
+
+def reply(record: Record) -> Any:
+    """Exactly what the command line's --json prints."""
+    return JSONResponse(record.to_dict())

@@ -1,0 +1,68 @@
+"""The routes that list, enrol and erase speakers."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Body, File, Form, Response, UploadFile
+
+from earmark.audio.signal import Audio
+from earmark.audio.wav import wav_bytes
+from earmark.gallery.gallery import Gallery
+from earmark.results import Enrolment, Speaker
+from earmark.server.limits import Lanes, Limits, at_most
+from earmark.server.replies import api_router
+from earmark.server.uploads import Selected, Upload
+
+
+def speakers_router(gallery: Gallery, limits: Limits, lanes: Lanes) -> APIRouter:
+    router = api_router()
+
+    @router.get("/speakers")
+    def speakers() -> list[Speaker]:
+        """Everybody enrolled, with their clips."""
+        return gallery.speakers()
+
+    @router.post("/speakers/{name:path}")
+    async def enroll(
+        name: str,
+        file: Annotated[list[UploadFile], File(max_length=20)],
+        selection: Selected,
+        ranges: Annotated[
+            list[str] | None, Form(alias="range", description="START-END; repeat for several.")
+        ] = None,
+    ) -> Enrolment:
+        """Add clips to a speaker, new or not. If any is unusable, none is added."""
+
+        def job() -> Enrolment:
+            check = at_most(limits.clip_seconds, "This enrolment")
+            clips: list[Audio] = []
+            for each in file:
+                clips.append(Upload(each, selection).clip(limits, ranges))
+                check(sum(clip.seconds for clip in clips), None)
+            return gallery.enroll(name, *clips)
+
+        return await lanes.long.run(job)
+
+    @router.patch("/speakers/{name:path}", status_code=204)
+    async def rename(name: str, new_name: Annotated[str, Body(embed=True)]) -> None:
+        """Give a speaker another name."""
+        await lanes.long.run(lambda: gallery.rename(name, new_name))
+
+    @router.delete("/speakers/{name:path}", status_code=204)
+    async def remove(name: str) -> None:
+        """Erase a speaker's audio and voiceprint."""
+        await lanes.long.run(lambda: gallery.remove(name))
+
+    @router.get(
+        "/clips/{number}", response_class=Response, responses={200: {"content": {"audio/wav": {}}}}
+    )
+    def play(number: int) -> Response:
+        """An enrolled clip's speech, as WAV."""
+        audio = gallery.clip_audio(gallery.owner_of(number), number)
+        return Response(wav_bytes(audio), media_type="audio/wav")
+
+    @router.delete("/clips/{number}", status_code=204)
+    async def remove_clip(number: int) -> None:
+        """Erase one clip."""
+        await lanes.long.run(lambda: gallery.remove(gallery.owner_of(number), number))
+
+    return router

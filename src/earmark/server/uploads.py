@@ -1,0 +1,82 @@
+"""The audio that a request carries. Requests never give a path or an address."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from fastapi import Depends, Query, UploadFile
+
+from earmark.audio.decode import read_blocks
+from earmark.audio.signal import SPEECH_RATE, Audio
+from earmark.audio.source import Excerpt, Source
+from earmark.formats.names import printable
+from earmark.formats.times import parse_range
+from earmark.server.limits import Limits, at_most
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which of a file's audio to hear."""
+
+    channel: Annotated[int | None, Query(ge=1, description="Use one channel: 1 is the left.")] = (
+        None
+    )
+
+
+class _LabelledFile(io.BufferedReader):
+    """An uploaded file under the name its sender gave it, which is only ever a label."""
+
+    def __init__(self, file: UploadFile, label: str) -> None:
+        super().__init__(file.file)  # type: ignore[arg-type, unused-ignore]
+        self._label = label
+
+    @property
+    def name(self) -> str:
+        return self._label
+
+
+@dataclass(frozen=True)
+class Upload:
+    """One recording in a request. It can be read once."""
+
+    file: UploadFile
+    selection: Selection
+
+    @property
+    def name(self) -> str:
+        return printable(self.file.filename or "upload")[-200:]
+
+    @property
+    def size_bytes(self) -> int:
+        return self.file.size or 0
+
+    def source(self, ranges: Sequence[str] | None = None) -> Source:
+        """The recording, to be decoded as it is read. `ranges` are START-END."""
+        file, channel = _LabelledFile(self.file, self.name), self.selection.channel
+        if ranges:
+            return Excerpt(file, tuple(map(parse_range, ranges)), channel)
+        return Excerpt(file, channel=channel) if channel else file
+
+    def clip(self, limits: Limits, ranges: Sequence[str] | None = None) -> Audio:
+        """A whole clip in memory. With `ranges` it may be cut from a far longer recording."""
+        check_read = at_most(limits.timeline_seconds if ranges else limits.clip_seconds, self.name)
+        check_kept = at_most(limits.clip_seconds, self.name)
+        blocks, kept_samples = [np.zeros(0, np.float32)], 0
+        for block in read_blocks(self.source(ranges), progress=check_read):
+            blocks.append(block)
+            kept_samples += len(block)
+            check_kept(kept_samples / SPEECH_RATE, None)
+        return Audio(np.concatenate(blocks), SPEECH_RATE, self.name)
+
+
+Selected = Annotated[Selection, Depends()]
+
+
+async def _one_upload(file: UploadFile, selection: Selected) -> Upload:
+    return Upload(file, selection)
+
+
+#: A route's parameter for its one recording.
+Recording = Annotated[Upload, Depends(_one_upload)]
