@@ -1,7 +1,8 @@
 """A recording's voices and when each speaks, with no names: a value that can be stored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from earmark.diarization.spans import without
 from earmark.engines.probe import Probe
 from earmark.formats.packing import pack, unpack
 
@@ -14,19 +15,37 @@ class Segment:
     end: float
     #: Its place in `Diarization.voices`.
     voice: int
-    #: From 1, where each party has a channel.
+    #: Each from 1, where people were recorded on channels or tracks of their own.
     channel: int | None = None
+    track: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Diarization:
+    """What `diarize` finds. `Gallery.name` turns it into a timeline, as often as you like."""
+
     seconds: float
     #: Of the engine that made the probes. Only that engine can name them.
     fingerprint: str
-    #: In order of starting time.
+    #: In order of starting time. Where two people speak at once, each has a segment.
     segments: tuple[Segment, ...]
     #: A probe of each voice, or None where it says too little to be named.
     voices: tuple[Probe | None, ...]
+    #: The name of the segmenter that found the speech.
+    segmenter: str = "builtin"
+
+    def clean_segments(self, voice: int) -> list[Segment]:
+        """The parts of a voice's segments in which nobody else is heard on the same channel."""
+        own = [segment for segment in self.segments if segment.voice == voice]
+        clean = []
+        for place, example in {(each.track, each.channel): each for each in own}.items():
+            here = [each for each in self.segments if (each.track, each.channel) == place]
+            spans = without(
+                ((each.start, each.end) for each in here if each.voice == voice),
+                ((each.start, each.end) for each in here if each.voice != voice),
+            )
+            clean += [replace(example, start=start, end=end) for start, end in spans]
+        return sorted(clean, key=lambda segment: segment.start)
 
     def to_bytes(self) -> bytes:
         return pack(self)
