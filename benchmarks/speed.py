@@ -26,7 +26,7 @@ from earmark.gallery.queries import identify
 from earmark.models import Codebook, Mixture
 from earmark.runtime.threads import parallel_map
 from earmark.scoring.enrolled import EnrolledSpeakers, Query
-from earmark.scoring.recogniser import default_recogniser
+from earmark.scoring.recogniser import builtin_recogniser
 from earmark.speech.clips import Speech
 from earmark.speech.clips import read_speech as without_pauses
 
@@ -166,7 +166,7 @@ def scoring(speech, **_):
 
 
 def large_gallery(speech, **_):
-    ready, audio = default_recogniser(), Audio(speech[RATE : 4 * RATE], RATE)
+    ready, audio = builtin_recogniser(), Audio(speech[RATE : 4 * RATE], RATE)
     width = len(ready.engine.voiceprint(Speech(audio.samples)))
     rng = np.random.default_rng(0)
     enrolled = EnrolledSpeakers(

@@ -30,6 +30,7 @@ def _isolated_environment(tmp_path_factory):
         patch.setenv("EARMARK_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("EARMARK_GALLERY", raising=False)
         patch.delenv("EARMARK_MODELS", raising=False)
+        patch.delenv("EARMARK_INDEX", raising=False)
         patch.delenv("EARMARK_TOKEN", raising=False)
         yield
 

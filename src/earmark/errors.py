@@ -41,5 +41,9 @@ class NotCalibratedError(EngineError):
     """A yes or a no asked of an engine that can only rank."""
 
 
+class ArchiveError(EarmarkError):
+    """An index that cannot be opened, written or used with these models."""
+
+
 class InputError(EarmarkError, ValueError):
     """An argument, or a line of a text file, that makes no sense."""

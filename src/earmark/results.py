@@ -103,6 +103,8 @@ class Turn(Record):
     enrolled: bool = False
     #: From 1, where each party of a call has a channel.
     channel: int | None = None
+    #: From 1, where people have audio tracks of their own.
+    track: int | None = None
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import RATE, samples
 
 from earmark import Audio
-from earmark.embedding.network import network_input
+from earmark.embedding.front_ends import front_end_of
 from earmark.errors import InputError
 from earmark.features import Filterbank, Framing, FrontEnd
 from earmark.features.deltas import deltas
@@ -68,7 +68,7 @@ def test_network_input_matches_kaldi(family, window, scale):
     bank.input_finished()
     expected = np.array([bank.get_frame(i) for i in range(bank.num_frames_ready)])
     np.testing.assert_allclose(
-        network_input(family, signal), expected - expected.mean(axis=0), atol=5e-3
+        front_end_of(family, {})(signal), expected - expected.mean(axis=0), atol=5e-3
     )
 
 

@@ -13,7 +13,7 @@ from earmark.scoring.decision import DecisionRule
 from earmark.scoring.enrolled import EnrolledSpeakers
 from earmark.scoring.fitting import Trials, fit_calibration, logistic_line
 from earmark.scoring.normalisation import t_norm
-from earmark.scoring.recogniser import default_recogniser
+from earmark.scoring.recogniser import builtin_recogniser
 
 
 @pytest.mark.parametrize("speakers", [1, 5, 100])
@@ -83,7 +83,7 @@ def test_too_few_speakers_to_calibrate_on(gallery, corpus):
 def test_real_strangers_are_rarely_named_in_small_or_large_galleries():
     subjects = choose_subjects(read_corpus(SHARED / "dev" / "voices"), Protocol(12, 3, 2))
     everybody = EnrolledSpeakers.of(
-        default_recogniser(), {name: each.enrolment for name, each in subjects.items()}
+        builtin_recogniser(), {name: each.enrolment for name, each in subjects.items()}
     )
     scores = [
         (row, everybody.plain_scores(everybody.probe(test)).values)

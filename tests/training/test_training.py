@@ -9,7 +9,7 @@ from support import clip, samples, small_network
 from earmark import Gallery
 from earmark.assets import ASSETS
 from earmark.audio.wav import to_pcm16
-from earmark.embedding.network import network_input
+from earmark.embedding.front_ends import BUILTIN_FRONT_END
 from earmark.engines.catalogue import EngineSpec
 from earmark.engines.shipped import classic_engine, shipped_engine
 from earmark.errors import InputError
@@ -24,7 +24,7 @@ from earmark.training.network import SpeakerNetwork  # noqa: E402
 
 
 def test_the_shipped_network_loads_back_into_pytorch():
-    network, feats = SpeakerNetwork().eval(), network_input("builtin", samples("june-3"))
+    network, feats = SpeakerNetwork().eval(), BUILTIN_FRONT_END(samples("june-3"))
     load_weights(network, ASSETS / "network.onnx")
     (whitening,) = (
         t for t in onnx.load(ASSETS / "network.onnx").graph.initializer if "whitening" in t.name

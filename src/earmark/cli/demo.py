@@ -33,7 +33,7 @@ def demo(engine: str | None, as_json: bool) -> None:
     note(f"Enrolling {', '.join(_ENROLLED)}, then listening to {len(_CLIPS)} other clips.")
     with (
         tempfile.TemporaryDirectory() as folder,
-        Gallery(Path(folder, "demo.db"), engine) as gallery,
+        Gallery(Path(folder, "demo.db"), engine or "builtin") as gallery,
     ):
         gallery.enroll_many(
             {name: sorted(examples.glob(f"{name}-[12].opus")) for name in _ENROLLED}

@@ -29,7 +29,7 @@ def _write_scores(folder: Path, runs: "list[Run]") -> None:
     "--engine",
     "engines",
     multiple=True,
-    help="Repeat to set engines side by side.  [default: builtin]",
+    help="Repeat to set engines side by side.  [default: as for a new gallery]",
 )
 @click.option(
     "--gallery",
@@ -83,7 +83,7 @@ def evaluate(
 ) -> None:
     """Measure engines on your own recordings."""
     from earmark.engines.base import Engine
-    from earmark.engines.catalogue import DEFAULT_ENGINE, EngineSpec
+    from earmark.engines.catalogue import EngineSpec
     from earmark.evaluation import evaluate as measuring
     from earmark.evaluation.corpora.trial_lists import read_trials
     from earmark.evaluation.protocol import Protocol, choose_subjects, describe_protocol
@@ -96,7 +96,7 @@ def evaluate(
         from earmark.evaluation.report import write_evaluation
 
         out.mkdir(parents=True, exist_ok=True)
-    names = engines or (() if gallery_path else (DEFAULT_ENGINE,))
+    names = engines or (() if gallery_path else (EngineSpec.default().name,))
     loaded: dict[str, Engine | Recogniser] = {name: EngineSpec.of(name).load() for name in names}
     if gallery_path:
         ready = options.open_gallery(gallery_path).enrolled().recogniser

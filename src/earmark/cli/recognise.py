@@ -95,7 +95,7 @@ def verify(
 @click.argument("second")
 @options.gallery
 @click.option(
-    "--engine", help="The engine.  [default: the gallery's if there is one, else builtin]"
+    "--engine", help="The engine.  [default: the gallery's if there is one, else as for a new one]"
 )
 @options.false_accept
 @options.channel

@@ -1,38 +1,43 @@
-"""An ONNX speaker network that takes Kaldi filterbank frames, as an embedder."""
+"""An ONNX speaker network, as an embedder."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from earmark.arrays import Floats, unit_length
-from earmark.features.kaldi import HAMMING_BANK, PCM_SCALE, POVEY_BANK
+from earmark.audio.signal import SPEECH_RATE
+from earmark.embedding.front_ends import NetworkFrontEnd
 from earmark.runtime.onnx import Network
 from earmark.speech.clips import Speech
 
 
-def network_input(family: str, samples: Floats) -> Floats:
-    """[frames, 80], as each family of networks was trained to expect."""
-    if family == "builtin":
-        return POVEY_BANK.log_energies(samples * PCM_SCALE)
-    # A faint clip would sink under the filterbank's floor, which the networks never saw.
-    peak = float(np.abs(samples).max())
-    samples = samples * (0.25 / peak) if 0 < peak < 0.25 else samples
-    if family == "wespeaker":
-        feats = HAMMING_BANK.log_energies(samples * PCM_SCALE)
-    else:
-        feats = POVEY_BANK.log_energies(samples)
-    centred: Floats = feats - feats.mean(axis=0)
-    return centred
-
-
 @dataclass(frozen=True, eq=False)
 class NetworkEmbedder:
-    family: str
     network: Network
+    front_end: NetworkFrontEnd
     dimensions: int
+    #: How it answers two fixed sounds. It differs when a runtime computes the network otherwise.
+    behaviour: bytes
+
+    @classmethod
+    def tried(cls, network: Network, front_end: NetworkFrontEnd) -> "NetworkEmbedder":
+        """Run the network on two fixed sounds. Raises `ValueError` unless it gives embeddings."""
+        rng = np.random.default_rng(0)
+        short, long = (network(front_end(_bursts(seconds, rng))) for seconds in (0.3, 0.5))
+        if short.ndim != 1 or short.shape != long.shape or not np.isfinite(short - long).all():
+            raise ValueError("its output is not one embedding")
+        # Signs alone, since the last digits differ from one processor to the next.
+        return cls(network, front_end, len(short), np.packbits(short > long).tobytes())
 
     def size(self, narrowband: bool) -> int:
         return self.dimensions
 
     def embed(self, speech: Speech, narrowband: bool) -> Floats:
-        return unit_length(self.network(network_input(self.family, speech.samples)))
+        return unit_length(self.network(self.front_end(speech.samples)))
+
+
+def _bursts(seconds: float, rng: np.random.Generator) -> Floats:
+    """Noise whose level swings as syllables do."""
+    times = np.arange(round(seconds * SPEECH_RATE), dtype=np.float32) / SPEECH_RATE
+    bursts: Floats = (rng.random(len(times), np.float32) - 0.5) * np.sin(12 * times) ** 4
+    return bursts

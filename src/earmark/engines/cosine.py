@@ -40,8 +40,6 @@ class CosineEngine(Engine):
     weights: Sequence[Sequence[float]] = ((1.0,), (1.0,))
     #: [wideband or narrowband, size]: what all voices share in the first embedder's space.
     centres: Floats | None = None
-    #: Whether the centres came with the models, so that `learn` has nothing to add.
-    is_complete: bool = False
     folder: Path | None = None
     voiceprint_type = np.int8
 
@@ -66,7 +64,7 @@ class CosineEngine(Engine):
 
         So only what dwarfs the differences between voices is removed.
         """
-        if self.is_complete:
+        if not self.network:
             return {}
         means = self.mean_embeddings(voices)
         shared = np.square(means).sum(axis=1, keepdims=True)

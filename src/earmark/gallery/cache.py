@@ -1,6 +1,7 @@
 """A gallery's voiceprints in memory, read again only after a change."""
 
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,18 +11,24 @@ from earmark.gallery.database import has_revision
 from earmark.gallery.rebuilding import EngineLoader, enrol_afresh
 from earmark.gallery.records import changing, reading, reading_if_there
 from earmark.scoring.enrolled import EnrolledSpeakers
-from earmark.scoring.recogniser import Recogniser, default_recogniser
+from earmark.scoring.recogniser import Recogniser, builtin_recogniser
 
 
 class VoiceprintCache:
     """While there is no file at `path`, nobody is enrolled and the engine is `first_spec`."""
 
-    def __init__(self, path: Path, loader: EngineLoader, first_spec: EngineSpec) -> None:
+    def __init__(
+        self, path: Path, loader: EngineLoader, first_spec: Callable[[], EngineSpec]
+    ) -> None:
         self._path, self._loader, self._first_spec = path, loader, first_spec
         self._loading = threading.Lock()
         #: Each beside the revision, or the speakers, that it was made for.
         self._latest: tuple[str, EnrolledSpeakers] | None = None
         self._stand_in: tuple[EnrolledSpeakers, EnrolledSpeakers] | None = None
+
+    @property
+    def is_loaded(self) -> bool:
+        return self._latest is not None
 
     def clear(self) -> None:
         self._latest = self._stand_in = None
@@ -46,13 +53,13 @@ class VoiceprintCache:
         if (enrolled := self.current()).recogniser.follows_conversations:
             return enrolled
         if not enrolled.names:
-            return EnrolledSpeakers.of(default_recogniser(), {})
+            return EnrolledSpeakers.of(builtin_recogniser(), {})
         with self._loading:
             if not (stand_in := self._stand_in) or stand_in[0] is not enrolled:
                 with reading(self._path) as records:
                     self._stand_in = stand_in = (
                         enrolled,
-                        enrol_afresh(records, default_recogniser()),
+                        enrol_afresh(records, builtin_recogniser()),
                     )
         return stand_in[1]
 
@@ -67,7 +74,7 @@ class VoiceprintCache:
             if (latest := self._latest) and latest[0] == revision:
                 return latest
             if records is None:
-                return revision, EnrolledSpeakers.of(self._loader.engine(self._first_spec), {})
+                return revision, EnrolledSpeakers.of(self._loader.engine(self._first_spec()), {})
             if not (recogniser := self._loader.stored(records.setup())):
                 return None
             names, voiceprints = records.voiceprints(recogniser.engine.voiceprint_type)

@@ -16,7 +16,7 @@ from earmark.results import Enrolment, Speaker
 from earmark.runtime.threads import parallel_map, stream_map
 from earmark.scoring.decision import DecisionRule
 from earmark.scoring.enrolled import EnrolledSpeakers
-from earmark.scoring.recogniser import Recogniser, default_recogniser
+from earmark.scoring.recogniser import Recogniser, builtin_recogniser
 from earmark.speech.clips import MIN_SPEECH_SECONDS, Speech, read_speech
 
 #: For a speaker, over all their clips. Ten seconds or more is much better.
@@ -141,7 +141,7 @@ def _odd_ones(clips: Sequence[bytes], added: int) -> list[int]:
         str(place): Speech.from_pcm(clips[place]).head(_SECONDS_CHECKED) for place in places
     }
     judges = dict(list(heads.items())[:: -(-len(heads) // _OTHERS_CHECKED)])
-    enrolled = EnrolledSpeakers.of(default_recogniser(), judges)
+    enrolled = EnrolledSpeakers.of(builtin_recogniser(), judges)
     is_other = np.array(list(heads))[:, None] != np.array(enrolled.names)
     scores = np.array(
         [enrolled.plain_scores(enrolled.probe(speech)).values for speech in heads.values()]

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Self
 
 from earmark.audio.source import Source, several
-from earmark.engines.catalogue import DEFAULT_ENGINE, EngineSpec
+from earmark.engines.catalogue import EngineSpec
 from earmark.errors import EmptyGalleryError, EngineError, GalleryError, InputError
 from earmark.formats.names import clean_name
 from earmark.gallery import queries
@@ -44,10 +45,12 @@ class Gallery(Conversations):
         self, path: str | os.PathLike[str] = "voices.db", engine: str | Path | None = None
     ) -> None:
         super().__init__(path)
-        self._first_spec = EngineSpec.of(engine or DEFAULT_ENGINE)
+        asked = EngineSpec.of(engine) if engine else None
+        # The default may mean a download, so it is not chosen until it is needed.
+        self._first_spec = (lambda: asked) if asked else cache(EngineSpec.default)
         self._loader = EngineLoader(self.path.parent)
         self._voiceprints = VoiceprintCache(self.path, self._loader, self._first_spec)
-        if (stored := self.stored_spec()) and engine and stored != self._first_spec:
+        if (stored := self.stored_spec()) and asked and stored != asked:
             raise EngineError(
                 f"{self.path} already uses the engine {stored.name}. "
                 f"To change it, run `earmark engine use {engine}`."
@@ -176,7 +179,8 @@ class Gallery(Conversations):
 
     def require_speakers(self) -> EnrolledSpeakers:
         """`enrolled`, or an error if nobody is enrolled."""
-        if (enrolled := self.enrolled()).names:
+        # With no gallery, no engine need be found.
+        if (self._voiceprints.is_loaded or self.exists) and (enrolled := self.enrolled()).names:
             return enrolled
         if not self.exists:
             raise NoGalleryError(self.path)
@@ -244,7 +248,7 @@ class Gallery(Conversations):
             yield records
 
     def _spec(self) -> EngineSpec:
-        return self.stored_spec() or self._first_spec
+        return self.stored_spec() or self._first_spec()
 
 
 def _tidied(name: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sized
 import numpy as np
 
 from earmark.audio.source import Source, several, source_name
-from earmark.engines.catalogue import DEFAULT_ENGINE, EngineSpec
+from earmark.engines.catalogue import EngineSpec
 from earmark.errors import AudioError
 from earmark.results import DEFAULT_FALSE_ACCEPT, Progress, Result, no_progress, reported
 from earmark.runtime.threads import stream_map
@@ -44,14 +44,14 @@ def compare(
     first: Source,
     second: Source,
     *,
-    engine: str | Recogniser = DEFAULT_ENGINE,
+    engine: str | Recogniser | None = None,
     false_accept: float = DEFAULT_FALSE_ACCEPT,
 ) -> Result:
     """Say whether two recordings hold one voice. Their order does not matter.
 
     Args:
         first, second: The audio. Up to five minutes of each one's speech are used.
-        engine: Any name that `earmark engine list` shows.
+        engine: Any name that `earmark engine list` shows. By default, that of a new gallery.
         false_accept: How often two different people may be called the same.
 
     Returns:
@@ -66,8 +66,9 @@ def compare(
     heard = [(read_speech(s, _COMPARED_SECONDS), source_name(s)) for s in (first, second)]
     heard.sort(key=lambda pair: (pair[0].seconds, float(np.abs(pair[0].samples).sum())))
     (test, test_name), (known, known_name) = heard
-    if isinstance(engine, str):
-        engine = Recogniser.prepare(EngineSpec.of(engine).load())
+    if not isinstance(engine, Recogniser):
+        spec = EngineSpec.of(engine) if engine else EngineSpec.default()
+        engine = Recogniser.prepare(spec.load())
     engine.require_calibration()
     if test.seconds < MIN_SPEECH_SECONDS:
         return Result(test_name, "not_enough_speech", None, round(test.seconds, 2))

@@ -84,7 +84,7 @@ class HubModel:
             megabytes = self._size_on_hub() / 1e6
             _log.warning(
                 f"Downloading {self.name} once: {megabytes:.0f} MB from "
-                f"huggingface.co/{self.repository}, under the licence {self.licence}."
+                f"huggingface.co/{self.repository}. Licence: {self.licence}."
             )
             path = Path(hf_hub_download(self.repository, self.file))
         except TimeoutError as error:

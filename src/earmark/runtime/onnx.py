@@ -1,12 +1,15 @@
-"""Running an ONNX network that maps filterbank frames to one output."""
+"""Running an ONNX network that maps one clip to one output."""
 
 import os
 from pathlib import Path
 
+import numpy as np
+
 from earmark.arrays import Floats
 
-# ONNX Runtime's official builds report to Microsoft, unless this is set before they start.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# ONNX Runtime's official builds report to Microsoft, unless this is set before they start. It
+# is the only switch that they have, and so the one process-wide setting that Earmark makes.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import onnxruntime
 
@@ -23,9 +26,14 @@ class Network:
         options.enable_cpu_mem_arena = False  # Threads that share one spoil each other's caches.
         options.log_severity_level = 4
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-        self._input = self._session.get_inputs()[0].name
+        self._input, *self._lengths = (each.name for each in self._session.get_inputs())
+        self._outputs = [self._session.get_outputs()[-1].name]
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
-    def __call__(self, feats: Floats) -> Floats:
-        """The last output for one clip's [frames, bands]."""
-        output: Floats = self._session.run(None, {self._input: feats[None]})[-1][0]
+    def __call__(self, clip: Floats) -> Floats:
+        """The last output for one clip. A second input, as NeMo has, gets the last axis' length."""
+        inputs: dict[str, np.ndarray] = {self._input: clip[None]}
+        for name in self._lengths:
+            inputs[name] = np.array(clip.shape[-1:], np.int64)
+        output: Floats = self._session.run(self._outputs, inputs)[0][0]
         return output

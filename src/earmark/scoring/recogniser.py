@@ -10,9 +10,9 @@ import numpy as np
 
 from earmark.arrays import Arrays
 from earmark.engines.base import Engine
-from earmark.engines.catalogue import DEFAULT_ENGINE, EngineSpec
+from earmark.engines.catalogue import EngineSpec
 from earmark.engines.cosine import CosineEngine
-from earmark.engines.shipped import THRESHOLDS
+from earmark.engines.shipped import own_or_shipped
 from earmark.errors import InputError, NotCalibratedError
 from earmark.results import Progress, no_progress
 from earmark.scoring.calibration import Calibration
@@ -65,8 +65,12 @@ class Recogniser:
         if engine.pooled:
             return cls(engine, engine.learn(speeches) if (speeches := voices()) else {}, None)
         if engine.folder:
-            fitted = json.loads((engine.folder / THRESHOLDS).read_text())["calibration"]
-            return cls(engine, {}, Calibration.from_json(json.dumps(fitted)))
+            fitted = json.loads(own_or_shipped(engine.folder, "thresholds.json"))
+            if fitted["models"] == engine.fingerprint:
+                centres = {"centres": np.array(fitted["centres"], np.float32)}
+                return cls(
+                    engine, centres, Calibration.from_json(json.dumps(fitted["calibration"]))
+                )
         if not (isinstance(engine, CosineEngine) and engine.network):
             return cls(engine, {}, None)
         from earmark.scoring.reference import self_calibrate
@@ -89,8 +93,8 @@ class Recogniser:
 
 
 @cache
-def default_recogniser() -> Recogniser:
-    return Recogniser.prepare(EngineSpec(DEFAULT_ENGINE).load())
+def builtin_recogniser() -> Recogniser:
+    return Recogniser.prepare(EngineSpec("builtin").load())
 
 
 def pack_arrays(arrays: Arrays) -> bytes:

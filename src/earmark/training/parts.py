@@ -10,11 +10,10 @@ import torch
 
 from earmark.assets import ASSETS
 from earmark.audio.signal import SPEECH_RATE, full_scale
+from earmark.embedding.front_ends import BUILTIN_FRONT_END
 from earmark.embedding.network import NetworkEmbedder
 from earmark.embedding.supervector import SupervectorEmbedder
 from earmark.engines import shipped
-from earmark.engines.base import fingerprint_of
-from earmark.engines.cosine import CosineEngine
 from earmark.results import Progress, reported
 from earmark.runtime.onnx import Network
 from earmark.scoring.fitting import TrialSpeaker, fit_calibration, run_trials
@@ -25,7 +24,7 @@ from earmark.training.background import fit_background
 from earmark.training.detector import DetectorNetwork, train_detector
 from earmark.training.export import export_onnx, load_weights
 from earmark.training.material import Material
-from earmark.training.network import BANDS, EMBEDDING_SIZE, SpeakerNetwork
+from earmark.training.network import BANDS, SpeakerNetwork
 from earmark.training.trainer import Trainer
 from earmark.training.whitening import whitened
 
@@ -80,11 +79,16 @@ def make_background(material: Material, out: Path, progress: Progress) -> Path:
 
 def make_thresholds(material: Material, out: Path, progress: Progress) -> Path:
     """For the network and background in `out`, or else the shipped ones."""
-    models = [shipped.own_or_shipped(out, name) for name in (shipped.NETWORK, shipped.BACKGROUND)]
-    uncentred = CosineEngine("", [NetworkEmbedder("builtin", Network(models[0]), EMBEDDING_SIZE)])
-    centres = uncentred.mean_embeddings(material.typical_clips(600))
+    network = (
+        out / shipped.NETWORK if (out / shipped.NETWORK).is_file() else ASSETS / shipped.NETWORK
+    )
+    model = network.read_bytes()
+    engine = shipped.fused_engine(
+        NetworkEmbedder.tried(Network(model), BUILTIN_FRONT_END), model, out
+    )
+    centres = engine.mean_embeddings(material.typical_clips(600))
     fitted = {
-        "models": fingerprint_of(*models),
+        "models": engine.fingerprint,
         "centres": centres.astype(float).round(5).tolist(),
         "calibration": {},
     }
@@ -99,11 +103,11 @@ def make_thresholds(material: Material, out: Path, progress: Progress) -> Path:
     # A rare prefix is only part of somebody's name.
     corpora[(corpora[:, None] == corpora).sum(axis=1) < 5] = ""
     voices = [split(samples) for samples in material.held_out.values()]
-    engine = shipped.builtin_engine(models[0], models[1], json.dumps(fitted), out)
+    engine = engine.using({"centres": centres})
     trials = run_trials(engine, voices, corpora[:, None] == corpora, progress=progress)
     fitted["calibration"] = json.loads(fit_calibration(trials).to_json())
-    (out / shipped.THRESHOLDS).write_text(json.dumps(fitted) + "\n")
-    return out / shipped.THRESHOLDS
+    (out / "thresholds.json").write_text(json.dumps(fitted) + "\n")
+    return out / "thresholds.json"
 
 
 OTHER_PARTS = {

@@ -9,7 +9,7 @@ from collections import OrderedDict
 import numpy as np
 import torch
 
-from earmark.embedding.network import network_input
+from earmark.embedding.front_ends import BUILTIN_FRONT_END
 from earmark.speech.clips import Speech
 
 #: Times the mean variance, added to each. Full whitening would amplify noise.
@@ -19,7 +19,7 @@ _SHRINKAGE = 3.0
 @torch.no_grad()
 def whitened(network: torch.nn.Module, clips: list[Speech]) -> torch.nn.Module:
     network = network.cpu().eval()
-    feats = (torch.from_numpy(network_input("builtin", clip.samples))[None] for clip in clips)
+    feats = (torch.from_numpy(BUILTIN_FRONT_END(clip.samples))[None] for clip in clips)
     embeddings = torch.cat([network(each) for each in feats]).numpy()
     variances, directions = np.linalg.eigh(np.cov(embeddings.T))
     gains = (variances / variances.mean() + _SHRINKAGE) ** -0.5
