@@ -13,6 +13,10 @@ class NotEnoughSpeechError(AudioError):
     """Sound audio that holds too little speech to enrol from."""
 
 
+class WrongVoiceError(AudioError):
+    """A clip to enrol that holds two voices, or another person's. `force` overrules it."""
+
+
 class GalleryError(EarmarkError):
     """A gallery file that cannot be opened or written."""
 

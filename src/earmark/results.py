@@ -62,6 +62,22 @@ class Result(Record):
     #: The score that a match had to reach.
     threshold: float | None = None
     error: str | None = None
+    #: The share of the clip's speech that is `speaker`'s, or the claimed speaker's.
+    speaker_share: float | None = None
+
+
+@dataclass(frozen=True)
+class Embedding(Record):
+    """A clip's speaker embedding. Compare only those with the same `fingerprint`."""
+
+    file: str
+    #: The model's own output, at length one. None where there is an `error`.
+    embedding: tuple[float, ...] | None = None
+    #: The engine that made it, and the digest of that engine's weights and behaviour.
+    model: str | None = None
+    fingerprint: str | None = None
+    speech_seconds: float = 0.0
+    error: str | None = None
 
 
 @dataclass(frozen=True)
@@ -91,6 +107,8 @@ class Enrolment(Record):
     #: Enrolled clips that sound like somebody other than the rest.
     odd_clips: tuple[Clip, ...] = ()
     errors: tuple[str, ...] = ()
+    #: Others enrolled whose voice this seems to be. `merge` joins two names.
+    sounds_like: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -21,20 +21,25 @@ def engine() -> None:
 @options.gallery
 @options.as_json
 def list_engines(gallery_path: Path | None, as_json: bool) -> None:
-    """Show the engines, and which one the gallery uses."""
-    from earmark.engines.catalogue import ENGINES, FILE_ENGINES
+    """Show the engines, which of them are at hand, and which one the gallery uses."""
+    from earmark.engines.catalogue import ENGINES, FILE_ENGINES, PRETRAINED
 
     spec = options.open_register(gallery_path, required=False).stored_spec()
     engines, used = ENGINES | FILE_ENGINES, spec.name if spec else None
     if used:
         engines.setdefault(used, "This gallery's own")
-    if as_json:
-        for name, description in engines.items():
-            print_json({"engine": name, "description": description, "in_use": name == used})
-    else:
-        print_table(
-            ("", "Engine", "What it is"), [("*" * (n == used), n, engines[n]) for n in engines]
-        )
+    rows = []
+    for name, description in engines.items():
+        model = PRETRAINED[name][1] if name in PRETRAINED else None
+        at_hand = bool(model.at_hand()) if model else name not in FILE_ENGINES
+        if as_json:
+            facts = {"engine": name, "description": description, "in_use": name == used}
+            print_json(facts | {"at_hand": at_hand, "licence": model and model.licence})
+        place = "yes" if at_hand else "to download" if model else ""
+        licence = f". Licence: {model.licence}" if model else ""
+        rows.append(("*" * (name == used), name, place, description + licence))
+    if not as_json:
+        print_table(("", "Engine", "At hand", "What it is"), rows)
 
 
 @engine.command()

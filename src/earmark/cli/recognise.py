@@ -1,4 +1,4 @@
-"""`identify`, `verify` and `compare`."""
+"""`identify`, `verify`, `compare` and `embed`."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from earmark.cli import options
-from earmark.cli.output import print_json, print_results, progress_bar
+from earmark.cli.output import complain, print_json, print_results, progress_bar
 from earmark.results import Progress, Result
 
 if TYPE_CHECKING:
@@ -131,4 +131,38 @@ def compare(
     sys.exit(result.decision != "match")
 
 
-COMMANDS = (identify, verify, compare)
+@click.command()
+@options.files
+@options.gallery
+@click.option(
+    "--engine", help="The engine.  [default: the gallery's if there is one, else as for a new one]"
+)
+@options.channel
+@options.as_json
+def embed(
+    files: tuple[str, ...],
+    gallery_path: Path | None,
+    engine: str | None,
+    channel: int | None,
+    as_json: bool,
+) -> None:
+    """Print each file's speaker embedding, and the model that made it. It is always JSON."""
+    from earmark.engines.catalogue import EngineSpec
+    from earmark.gallery.embeddings import Extractor
+
+    if engine:
+        spec = EngineSpec.of(engine)
+        embed_many = Extractor.of(spec.name, spec.load()).embed_many
+    else:
+        embed_many = options.open_gallery(gallery_path, required=bool(gallery_path)).embed_many
+    has_failed = False
+    with progress_bar("Listening") as progress:
+        for found in embed_many([options.source(file, channel) for file in files], progress):
+            print_json(found)
+            if found.error:
+                has_failed = True
+                complain(found.error)
+    sys.exit(2 * has_failed)
+
+
+COMMANDS = (identify, verify, compare, embed)

@@ -1,7 +1,7 @@
 """The gallery: the one place where engine, store and decision meet."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import chain
@@ -16,11 +16,13 @@ from earmark.gallery import queries
 from earmark.gallery.cache import VoiceprintCache
 from earmark.gallery.conversations import Conversations
 from earmark.gallery.database import NoGalleryError
+from earmark.gallery.embeddings import Extractor
 from earmark.gallery.enrolment import MIN_ENROLMENT_SECONDS, PendingEnrolment, admit
 from earmark.gallery.rebuilding import EngineLoader, rebuild, stored_speech
 from earmark.gallery.records import Records, changing, reading_if_there, unknown_speaker
 from earmark.results import (
     DEFAULT_FALSE_ACCEPT,
+    Embedding,
     Enrolment,
     Progress,
     Result,
@@ -47,7 +49,7 @@ class Gallery(Conversations):
         super().__init__(path)
         asked = EngineSpec.of(engine) if engine else None
         # The default may mean a download, so it is not chosen until it is needed.
-        self._first_spec = (lambda: asked) if asked else cache(EngineSpec.default)
+        self._first_spec: Callable[[], EngineSpec] = cache(lambda: asked or EngineSpec.default())
         self._loader = EngineLoader(self.path.parent)
         self._voiceprints = VoiceprintCache(self.path, self._loader, self._first_spec)
         if (stored := self.stored_spec()) and asked and stored != asked:
@@ -173,6 +175,25 @@ class Gallery(Conversations):
             first, second, engine=self._voiceprints.recogniser(), false_accept=false_accept
         )
 
+    def embed(self, audio: Source) -> Embedding:
+        """A clip's speaker embedding, from the gallery's engine. The file need not exist.
+
+        Raises:
+            AudioError: The audio cannot be read, or has under 0.5 s of speech.
+            InputError: The engine is one of the papers', which have no embedding.
+        """
+        return self._extractor().embed(audio)
+
+    def embed_many(
+        self, audio: Iterable[Source], progress: Progress = no_progress
+    ) -> Iterator[Embedding]:
+        """`embed` on all cores, in order. A bad file gives an `error` and no vector."""
+        return self._extractor().embed_many(audio, progress)
+
+    def _extractor(self) -> Extractor:
+        spec = self._spec()
+        return Extractor.of(spec.name, self._loader.engine(spec))
+
     def enrolled(self) -> EnrolledSpeakers:
         """The voiceprints as they are now, read again only after a change."""
         return self._voiceprints.current()
@@ -206,17 +227,28 @@ class Gallery(Conversations):
         with changing(self.path) as records:
             if clip is None:
                 records.remove(name)
+                self._loader.refit_if_pooled(records)
             else:
                 records.require_clip(name, clip)
                 records.remove_clip(clip)
-                if (speech := stored_speech(records, name)).seconds < MIN_ENROLMENT_SECONDS:
+                if stored_speech(records, name).seconds < MIN_ENROLMENT_SECONDS:
                     raise InputError(
                         f"That would leave {name} with under {MIN_ENROLMENT_SECONDS:g} s of "
                         "speech. Enrol another clip first, or remove the speaker."
                     )
-                engine = self._loader.current(records).engine
-                records.put_voiceprint(name, engine.voiceprint(speech))
-            self._loader.refit_if_pooled(records)
+                self._loader.renew(records, name)
+
+    def merge(self, source: str, into: str) -> None:
+        """Join two names that are one person: `source`'s clips go to `into`, and its name goes.
+
+        Raises:
+            UnknownSpeakerError: One of them is not enrolled.
+            InputError: They are the same name.
+        """
+        source, into = clean_name(source), clean_name(into)
+        with changing(self.path) as records:
+            records.merge(source, into)
+            self._loader.renew(records, into)
 
     def use_engine(self, engine: str | Path, progress: Progress = no_progress) -> None:
         """Rebuild every voiceprint with another engine. Any calibration of yours is dropped."""

@@ -76,6 +76,12 @@ class EngineLoader:
                 )
         return self.reset(records, setup.spec)
 
+    def renew(self, records: Records, name: str) -> None:
+        """Remake what was derived from a speaker whose clips have changed."""
+        engine = self.current(records).engine
+        records.put_voiceprint(name, engine.voiceprint(stored_speech(records, name)))
+        self.refit_if_pooled(records)
+
     def refit_if_pooled(self, records: Records) -> None:
         if (setup := records.setup()).pooled:
             self.reset(records, setup.spec)
