@@ -14,7 +14,7 @@ from support import ENROLLED, ROOT, audio, clip, earmark_process, samples
 from earmark import Gallery
 from earmark.audio.wav import to_pcm16
 from earmark.errors import GalleryError
-from earmark.gallery import database
+from earmark.formats import sqlite
 from earmark.gallery.records import Records
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and signals")
@@ -132,9 +132,9 @@ def test_stale_derived_data_is_replaced_even_if_it_cannot_be_read(gallery, caplo
 def test_a_full_disk_loses_nothing(gallery, monkeypatch):
     before = gallery.path.read_bytes()
     monkeypatch.setattr(
-        database,
+        sqlite,
         "_SETTINGS",
-        (*database._SETTINGS, f"PRAGMA max_page_count = {len(before) // 4096 + 9}"),
+        (*sqlite._SETTINGS, f"PRAGMA max_page_count = {len(before) // 4096 + 9}"),
     )
     with pytest.raises(GalleryError, match="free some space"):
         gallery.enroll("new", clip("ivrvoice-1"))

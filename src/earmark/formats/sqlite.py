@@ -25,7 +25,6 @@ _ADVICE = {
     sqlite3.SQLITE_FULL: "Nothing was changed; free some space and try again",
     sqlite3.SQLITE_IOERR: "Nothing was changed; check that the disk has space and works",
     sqlite3.SQLITE_CANTOPEN: "Check that it is a file that you may read",
-    sqlite3.SQLITE_READONLY: "Copy it to a writable folder to change it",
 }
 
 
@@ -53,6 +52,8 @@ class DatabaseKind:
     error: type[EarmarkError]
     #: What to do about a damaged file.
     remedy: str
+    #: For a change to a read-only file, where that has an error of its own.
+    read_only_error: type[EarmarkError] | None = None
 
     def create_private(self, path: Path) -> None:
         """Make an empty file that its owner alone can read, unless the file is there."""
@@ -95,5 +96,8 @@ class DatabaseKind:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code == sqlite3.SQLITE_NOTADB:
             return self._foreign(path)
+        if code == sqlite3.SQLITE_READONLY:
+            kind = self.read_only_error or self.error
+            return kind(f"{path} is read-only. Copy it to a writable folder to change it.")
         advice = _ADVICE.get(code, f"It seems damaged; {self.remedy}")
         return self.error(f"{path}: {error}. {advice}.")

@@ -17,6 +17,7 @@ from earmark.audio.signal import SPEECH_RATE
 from earmark.engines.catalogue import EngineSpec
 from earmark.errors import GalleryError, InputError, SpeakerExistsError, UnknownSpeakerError
 from earmark.gallery.database import NoGalleryError, transaction
+from earmark.gallery.waiting import WaitingRecords
 from earmark.results import Clip, Speaker
 
 
@@ -50,6 +51,7 @@ def _digest(pcm: bytes) -> bytes:
 class Records:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._execute = connection.execute
+        self.waiting = WaitingRecords(connection)
 
     def revision(self) -> str:
         """A token that every change replaces, so that readers know when to load again."""
@@ -128,7 +130,9 @@ class Records:
         self._execute("DELETE FROM clips WHERE id = ?", (clip,))
 
     def remove(self, name: str) -> None:
+        """Erase a speaker, and every waiting utterance that may be theirs."""
         self._execute("DELETE FROM speakers WHERE id = ?", (self.require(name),))
+        self.waiting.remove_unnamed()
 
     def rename(self, old: str, new: str) -> None:
         speaker = self.require(old)
@@ -147,7 +151,8 @@ class Records:
         # IGNORE leaves behind the clips that `target` has already, to be erased with `source`.
         query = "UPDATE OR IGNORE clips SET speaker = ? WHERE speaker = ?"
         moved = self._execute(query, (taker, giver)).rowcount
-        self.remove(source)
+        self.waiting.reassign(giver, taker)
+        self._execute("DELETE FROM speakers WHERE id = ?", (giver,))
         return moved
 
     def owners_of_pcm(self, pcm: bytes) -> list[str]:
