@@ -11,6 +11,7 @@ _SUFFIXES = (
     "m4a m4b m4r m4v mka mkv mov mp2 mp3 mp4 mpeg mpg mpga mts mxf nist oga ogg ogv opus rf64 snd "
     "sph spx ts tta voc w64 wav wave weba webm wma wmv wv wv1 wv2"
 )
+_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "lost+found", "$RECYCLE.BIN", "System Volume Information"}
 AUDIO_SUFFIXES = frozenset(f".{suffix}" for suffix in _SUFFIXES.split())
 
 
@@ -23,8 +24,8 @@ class Found:
 
 
 def is_hidden(name: str) -> bool:
-    """Dot files, and the folders that archivers and file servers leave behind."""
-    return name.startswith(".") or name in ("__MACOSX", "@eaDir")
+    """Dot files, and the folders that archivers, file servers and file systems leave behind."""
+    return name.startswith(".") or name in _SYSTEM_FOLDERS
 
 
 def is_audio(path: Path) -> bool:

@@ -34,6 +34,7 @@ _EXTRAS = {
     "microphone": ("sounddevice",),
     "cluster": ("dask", "distributed"),
     "train": ("torch", "onnx"),
+    "assistant": ("wyoming", "aiomqtt", "paho"),
 }
 
 

@@ -26,6 +26,9 @@ def _report(outcomes: Sequence[Enrolment], as_json: bool) -> None:
                 f"{clip.source} does not sound like {outcome.speaker}'s other clips. "
                 f"If it is somebody else, run: {remedy}"
             )
+        for other in outcome.sounds_like:
+            remedy = shlex.join(["earmark", "speakers", "merge", outcome.speaker, other])
+            note(f"{outcome.speaker} sounds like {other}. If they are one person, run: {remedy}")
         if as_json:
             print_json(outcome)
         elif outcome.added or outcome.repeated:

@@ -45,6 +45,10 @@ false_accept = click.option(
     help="How often a stranger may be given a name, at any gallery size.",
 )  # fmt: skip
 channel = click.option("--channel", type=click.IntRange(1), help="Use one channel: 1 is the left.")
+track = click.option(
+    "--track", type=click.IntRange(1),
+    help="Use one audio track: 1 is the first.  [default: all but dubs and second mixes]",
+)  # fmt: skip
 files = click.argument("files", nargs=-1, required=True)
 
 
@@ -70,12 +74,12 @@ def open_gallery(path: Path | None, engine: str | None = None, required: bool = 
     return Gallery(found, engine)
 
 
-def source(file: str, channel: int | None = None) -> "Source":
+def source(file: str, channel: int | None = None, track: int | None = None) -> "Source":
     """A file argument, where - is standard input."""
     from earmark.audio.source import Excerpt
 
     recording = sys.stdin.buffer if file == "-" else file
-    return recording if channel is None else Excerpt(recording, channel=channel)
+    return Excerpt(recording, channel=channel, track=track) if channel or track else recording
 
 
 def check_output(out: Path | None, *inputs: str | Path) -> None:

@@ -1,6 +1,7 @@
 """Results go to standard output; progress and errors go to standard error."""
 
 import json
+import math
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -45,17 +46,25 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def _how_far(done: float, total: float | None, elapsed_seconds: float) -> str:
+    if not total or not done:
+        return f"{done:.0f}"
+    hours, minutes = divmod(math.ceil(elapsed_seconds * max(0, total - done) / done / 60), 60)
+    return f"{done / total:.0%}, about {f'{hours} h ' * bool(hours)}{minutes} min left"
+
+
 @contextmanager
 def progress_bar(label: str) -> Iterator[Progress]:
     """A bar once the work has lasted a moment; in a log, a line every half minute."""
-    shown, bar, task = time.monotonic(), None, None
+    began = shown = time.monotonic()
+    bar, task = None, None
 
     def report(done: float, total: float | None) -> None:
         nonlocal shown, bar, task
         if not sys.stderr.isatty():
             if time.monotonic() - shown > _LOG_SECONDS:
                 shown = time.monotonic()
-                note(f"{label}: {done / total:.0%}" if total else f"{label}: {done:.0f}")
+                note(f"{label}: {_how_far(done, total, shown - began)}")
         elif bar and task is not None:
             bar.update(task, completed=done, total=total)
         elif time.monotonic() - shown > _QUIET_SECONDS:
@@ -75,6 +84,8 @@ def progress_bar(label: str) -> Iterator[Progress]:
 def result_row(result: Result) -> list[str]:
     candidates = ", ".join(f"{c.speaker} {c.score:.1f}" for c in result.candidates)
     speech = "" if result.error else f"{result.speech_seconds:.1f} s"
+    if result.speaker and result.speaker_share is not None and result.speaker_share < 1:
+        speech += f", {result.speaker_share:.0%} theirs"
     return [
         result.file,
         result.speaker or "-",

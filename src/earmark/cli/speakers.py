@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def speakers() -> None:
-    """List, rename, remove or export the enrolled speakers."""
+    """List, rename, merge, remove or export the enrolled speakers."""
 
 
 @speakers.command("list")
@@ -47,6 +47,16 @@ def rename(old: str, new: str, gallery_path: Path | None) -> None:
     """Give a speaker another name."""
     options.open_register(gallery_path).rename(old, new)
     note(f"Renamed {old} to {new}.")
+
+
+@speakers.command()
+@click.argument("source", metavar="FROM")
+@click.argument("into")
+@options.gallery
+def merge(source: str, into: str, gallery_path: Path | None) -> None:
+    """Join two names of one person: FROM's clips go to INTO."""
+    options.open_gallery(gallery_path).merge(source, into)
+    note(f"Merged {source} into {into}.")
 
 
 @speakers.command()
