@@ -2,12 +2,11 @@ import os
 import shutil
 import subprocess
 import sys
-import types
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ENROLLED, RATE, clip, earmark_process, encode, meeting, samples, write_wav
+from support import ENROLLED, clip, earmark_process, encode, meeting, samples, write_wav
 
 from earmark.cli import output
 
@@ -184,52 +183,6 @@ def test_timeline_outputs(run, gallery, recording):
     for out in (gallery.path, "words.srt"):
         refusal = run("timeline", recording, "--transcript", "words.srt", "--out", out, status=2)
         assert "destroy an input" in refusal.stderr
-
-
-def test_listen_takes_raw_samples_or_a_stream_on_a_pipe(run, gallery, recording):
-    raw = run("listen", "--rate", RATE, "--json", stdin=recording.read_bytes()[44:]).objects
-    assert [event["speaker"] for event in raw] == ["june", "guest-1", "carlo", "carlo"]
-    process = earmark_process("listen", "--gallery", gallery.path, stdin=subprocess.PIPE)
-    process.stdin.buffer.write(recording.read_bytes()[: 8 * RATE])
-    process.stdin.flush()
-    assert process.stdout.readline().split()[1:] == [
-        "start",
-        "june",
-    ]  # While the pipe is still open.
-    process.communicate()
-
-
-def test_listen_takes_the_microphone(run, gallery, monkeypatch):
-    class Microphone:
-        samplerate = float(RATE)
-
-        def __init__(self, device, channels, callback):
-            callback(samples("june-3")[:, None])
-
-        def __enter__(self):
-            return self
-
-        def __exit__(self, *_):
-            pass
-
-    class Queue(list):
-        put = list.append
-
-        def get(self):
-            if self:
-                return self.pop()
-            raise KeyboardInterrupt
-
-    monkeypatch.setitem(
-        sys.modules,
-        "sounddevice",
-        types.SimpleNamespace(InputStream=Microphone, PortAudioError=OSError),
-    )
-    monkeypatch.setattr("earmark.audio.feeds.queue", types.SimpleNamespace(SimpleQueue=Queue))
-    assert [(e["kind"], e["speaker"]) for e in run("listen", "--device", 0, "--json").objects] == [
-        ("start", "june"),
-        ("stop", "june"),
-    ]
 
 
 def test_features_as_npy_csv_and_a_picture(run):

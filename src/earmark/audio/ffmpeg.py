@@ -204,7 +204,7 @@ def _open(file: BinaryIO | FileView, options: dict[str, str]) -> InputContainer:
     is_live = options is _LIVE_OPTIONS
     size = 4096 if is_live else 1 << 17
     try:
-        return av.open(
+        container: InputContainer = av.open(
             cast(BinaryIO, file), "r", container_options=options, buffer_size=size, **_LENIENT_TAGS
         )
     except av.FFmpegError as error:
@@ -212,6 +212,7 @@ def _open(file: BinaryIO | FileView, options: dict[str, str]) -> InputContainer:
         raise AudioError(
             f"this is not audio that FFmpeg can read, or it is damaged ({error.strerror}).{hint}"
         ) from error
+    return container
 
 
 def _open_file(file: FileView) -> InputContainer:

@@ -50,8 +50,9 @@ def check_output(path: AnyPath | None, inputs: Inputs = ()) -> None:
         InputError: The path is an input, a gallery, an index, a recording or a folder, or it
             cannot be written.
     """
-    if path is None or _is_stream(path := Path(path)):
+    if path is None or _is_stream(Path(path)):
         return
+    path = Path(path)
     target = _real(path)
     if target.is_dir():
         raise InputError(f"{path} is a folder; give the name of a file to write.")
