@@ -32,7 +32,9 @@ class _SlaneyBank(Filterbank):
     @cached_property
     def weights(self) -> Floats:
         rate, log_step = self.framing.sample_rate, np.log(6.4) / 27
-        mels = np.linspace(0, 15 + np.log((self.high_hz or rate / 2) / 1000) / log_step, self.bands + 2)
+        mels = np.linspace(
+            0, 15 + np.log((self.high_hz or rate / 2) / 1000) / log_step, self.bands + 2
+        )
         edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp(log_step * (mels - 15)))
         bins = np.fft.rfftfreq(self.fft_size, 1 / rate)
         triangles = [

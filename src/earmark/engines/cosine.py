@@ -90,10 +90,14 @@ class CosineEngine(Engine):
 
     def probe(self, speech: Speech, telephone: bool = False) -> Probe:
         probe = Probe(speech.seconds, speech.narrowband, self._embed(speech, speech.narrowband))
-        if telephone and not speech.narrowband:
-            call = Speech(band_limited(speech.audio).samples)
-            return replace(probe, telephone_vectors=self._embed(call, _NARROWBAND))
-        return probe
+        return self.with_telephone(probe, speech) if telephone else probe
+
+    def with_telephone(self, probe: Probe, speech: Speech) -> Probe:
+        """`probe`, with telephone vectors from `speech`, which may be a sample of its voice."""
+        if probe.narrowband:
+            return probe
+        call = Speech(band_limited(speech.audio).samples)
+        return replace(probe, telephone_vectors=self._embed(call, _NARROWBAND))
 
     def voiceprint(self, speech: Speech) -> Voiceprints:
         views = enrolment_views(speech)

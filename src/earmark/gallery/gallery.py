@@ -18,6 +18,7 @@ from earmark.gallery.conversations import Conversations
 from earmark.gallery.database import NoGalleryError
 from earmark.gallery.embeddings import Extractor
 from earmark.gallery.enrolment import MIN_ENROLMENT_SECONDS, PendingEnrolment, admit
+from earmark.gallery.listening import Listening
 from earmark.gallery.rebuilding import EngineLoader, rebuild, stored_speech
 from earmark.gallery.records import Records, changing, reading_if_there, unknown_speaker
 from earmark.results import (
@@ -36,7 +37,7 @@ from earmark.scoring.fitting import TrialSpeaker
 from earmark.scoring.recogniser import Recogniser
 
 
-class Gallery(Conversations):
+class Gallery(Listening, Conversations):
     """Enrolled voices in one file, which the first enrolment creates, with `engine`.
 
     Every change is one transaction. Threads and processes may share a gallery, and each call

@@ -31,9 +31,14 @@ class Network:
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
     def __call__(self, clip: Floats) -> Floats:
-        """The last output for one clip. A second input, as NeMo has, gets the last axis' length."""
-        inputs: dict[str, np.ndarray] = {self._input: clip[None]}
-        for name in self._lengths:
-            inputs[name] = np.array(clip.shape[-1:], np.int64)
-        output: Floats = self._session.run(self._outputs, inputs)[0][0]
+        """The last output for one clip."""
+        output: Floats = self.batch(clip[None])[0]
         return output
+
+    def batch(self, clips: Floats) -> Floats:
+        """The same for clips of one length. A second input, as NeMo has, is given that length."""
+        inputs: dict[str, np.ndarray] = {self._input: clips}
+        for name in self._lengths:
+            inputs[name] = np.full(len(clips), clips.shape[-1], np.int64)
+        outputs: Floats = self._session.run(self._outputs, inputs)[0]
+        return outputs
