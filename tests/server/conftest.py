@@ -10,10 +10,16 @@ def serve():
     """Start `earmark serve` on a free loopback port, and give its address."""
     processes = []
 
-    def serve(gallery_path, **environment):
+    def serve(gallery_path, *options, **environment):
         processes.append(
             earmark_process(
-                "serve", "--port", 0, "--gallery", gallery_path, env=os.environ | environment
+                "serve",
+                "--port",
+                0,
+                "--gallery",
+                gallery_path,
+                *options,
+                env=os.environ | environment,
             )
         )
         return next(

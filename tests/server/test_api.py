@@ -86,7 +86,7 @@ def test_errors_are_json_in_the_command_lines_words(client, tmp_path):
             422,
             "a.wav: this is not audio",
         ),
-        (client.post("/api/identify", data={"file": str(clip("june-3"))}), 422, "body.file"),
+        (client.post("/api/identify", data={"file": str(clip("june-3"))}), 422, "not audio"),
         (client.post("/api/identify?top=0", files=upload("june-3")), 422, "query.top"),
         (client.post("/api/verify/karlo", files=upload("june-3")), 404, "Did you mean 'carlo'"),
         (client.get("/api/nothing"), 404, "Not Found"),

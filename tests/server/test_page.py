@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support import clip, meeting, samples, write_wav
+from support import RATE, clip, meeting, samples, write_wav
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(
@@ -37,7 +37,7 @@ def browser_at(address, tmp_path, width=900):
         page.on(
             "request",
             lambda request: (
-                address in request.url
+                address.partition("#")[0] in request.url
                 or request.url.startswith("data:")
                 or faults.append(request.url)
             ),
@@ -140,3 +140,41 @@ def test_managing_speakers_by_keyboard_on_a_phone_with_a_token(serve, gallery, t
         view(page, "Identify")
         page.locator("#identify-drop input").set_input_files(Path(__file__))
         expect(page.get_by_role("alert")).to_contain_text("not audio")
+
+
+def test_reviewing_kept_utterances(serve, gallery, tmp_path):
+    stream = gallery.turns(RATE, pause_seconds=0, keep=9)
+
+    def say(*part):
+        stream.feed(samples(*part))
+        stream.end()
+
+    for part in (("june-2", 0, 3), ("ivrvoice-2", 0, 1.6), ("ivrvoice-2", 2, 3.8)):
+        say(*part)
+    with browser_at(serve(gallery.path) + "#review", tmp_path, width=420) as page:
+        rows, status = page.locator("#review-list li"), page.locator("#review-status")
+        expect(rows).to_contain_text(["Sounds like june", "Not recognised", "Not recognised"])
+        press(page, "Play utterance 1")
+        expect(page.get_by_role("button", name="Play utterance 1")).to_have_text("Stop")
+        look(page, "review")
+        press(page, "Add utterance 1")
+        expect(page.locator("#ask-answer")).to_have_value("june")
+        page.keyboard.press("Enter")
+        expect(status).to_contain_text("Added 1 utterance to june")
+
+        press(page, "Add utterance 2")
+        page.locator("#ask-answer").fill("<b>Irina")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("alert")).to_contain_text("enrolling needs 2 s")
+        for number in (2, 3):
+            page.get_by_label(f"Select utterance {number}").check()
+        say("carlo-2", 0, 3)
+        expect(rows).to_have_count(3)  # It arrives by itself, and the ticks stay.
+        press(page, "Add selected…")
+        page.locator("#ask-answer").fill("<b>Irina")
+        page.keyboard.press("Enter")
+        expect(status).to_contain_text("Added 2 utterances to <b>Irina")
+        press(page, "Discard utterance 4")
+        expect(page.get_by_text("No utterance is waiting")).to_be_visible()
+    clips = {speaker.name: len(speaker.clips) for speaker in gallery.speakers()}
+    assert clips == {"<b>Irina": 2, "allison": 1, "carlo": 1, "june": 2}

@@ -5,7 +5,7 @@ import numpy as np
 from earmark.arrays import Floats
 from earmark.audio.mixing import to_mono
 from earmark.audio.resample import Resampler
-from earmark.audio.signal import SPEECH_RATE, Audio, check_layout
+from earmark.audio.signal import SPEECH_RATE, Audio
 from earmark.errors import InputError
 
 NO_SAMPLES = np.zeros(0, np.float32)
@@ -70,8 +70,7 @@ class LiveInput:
     """Checks, mixes and resamples chunks as files are, to mono at 16 kHz."""
 
     def __init__(self, sample_rate: int) -> None:
-        check_layout(sample_rate, 1)
-        self._sample_rate = round(sample_rate)
+        self._sample_rate = Audio(NO_SAMPLES, sample_rate).sample_rate  # Checked and rounded.
         self._mixer = _Mixer(self._sample_rate)
         self._resampler = Resampler(self._sample_rate, SPEECH_RATE)
         self._channels = 1

@@ -6,6 +6,7 @@ import click
 
 from earmark.cli import options
 from earmark.cli.output import note
+from earmark.cli.review import keep_option
 from earmark.errors import InputError
 
 _SHORTEST_TOKEN = 16
@@ -34,6 +35,7 @@ _SHORTEST_TOKEN = 16
     metavar="NAME",
     help="A host name that clients reach the server by.",
 )
+@keep_option
 def serve(
     gallery_path: Path | None,
     engine: str | None,
@@ -41,49 +43,27 @@ def serve(
     port: int,
     token: str | None,
     hosts: tuple[str, ...],
+    keep: int,
 ) -> None:
     """Serve the web page and the HTTP API."""
-    import socket
-
-    import uvicorn
-
     from earmark.assets import ASSETS
+    from earmark.cli.sockets import address_of, listening_socket
     from earmark.server.app import create_app
     from earmark.server.guard import is_loopback
     from earmark.server.limits import Limits
+    from earmark.server.running import http_server
 
     if not is_loopback(host) and len(token or "") < _SHORTEST_TOKEN:
         raise InputError(
             f"Listening on {host} opens these voices to the network. Set EARMARK_TOKEN to a secret "
             f"of {_SHORTEST_TOKEN} characters or more, or leave out --host."
         )
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
-    except OSError as error:
-        raise InputError(
-            f"Cannot listen on {host}, port {port} ({error.strerror}). Try another --port."
-        ) from error
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each reply waits 40 ms.
+    listener = listening_socket(host, port)
     gallery = options.open_gallery(gallery_path, engine, required=False)
-    app = create_app(gallery, token, (*hosts, host) if token else hosts)
+    app = create_app(gallery, token, (*hosts, host) if token else hosts, keep=keep)
     gallery.timeline(ASSETS / "examples" / "june-3.opus")  # So that the first request is quick.
-    address = f"[{host}]" if ":" in host else host
-    note(
-        f"Serving {gallery.path} at http://{address}:{listener.getsockname()[1]}/ (Ctrl-C stops it)"
-    )
-    # No access log: it would record speakers' names, and the token of a WebSocket.
-    config = uvicorn.Config(
-        app,
-        log_level="warning",
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-        ws_max_size=Limits().message_bytes,
-        timeout_graceful_shutdown=5,
-    )
-    uvicorn.Server(config).run([listener])
+    note(f"Serving {gallery.path} at http://{address_of(listener, host)}/ (Ctrl-C stops it)")
+    http_server(app, Limits()).run([listener])
 
 
 COMMANDS = (serve,)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
+from earmark.assets import ASSETS
 from earmark.audio.signal import Audio
 from earmark.audio.source import Source, source_name
 from earmark.errors import InputError
@@ -108,6 +109,10 @@ class Listening(ReviewList, ABC):
         if keep:
             self.create()
         return stream
+
+    def warm_up(self) -> None:
+        """Load the voiceprints, the networks and the kernels, so that the first answer is quick."""
+        self.identify_utterance(ASSETS / "examples" / "june-3.opus", Query())
 
     def identify_utterance(self, audio: Source, query: Query) -> Result:
         """`identify`, but an empty gallery is no error: a household can start from nothing."""

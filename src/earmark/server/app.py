@@ -15,11 +15,14 @@ from earmark import errors
 from earmark.formats.names import printable
 from earmark.gallery.database import ReadOnlyError
 from earmark.gallery.gallery import Gallery
+from earmark.gallery.review import check_keep
+from earmark.gallery.waiting import UnknownUtteranceError
 from earmark.server.guard import Guard, refusal
 from earmark.server.limits import Lanes, Limits
 from earmark.server.live import PROTOCOL, live_router
 from earmark.server.questions import questions_router
 from earmark.server.replies import REFUSALS
+from earmark.server.review import review_router
 from earmark.server.speakers import speakers_router
 from earmark.server.timelines import timelines_router
 
@@ -27,6 +30,7 @@ _PAGE = Path(__file__).parent / "page"
 #: The first that fits. What is left is the server's own trouble: its gallery or its engine.
 _STATUSES: tuple[tuple[type[Exception], int], ...] = (
     (errors.UnknownSpeakerError, 404),
+    (UnknownUtteranceError, 404),
     (errors.SpeakerExistsError, 409),
     (errors.EmptyGalleryError, 409),
     (errors.NotCalibratedError, 409),
@@ -64,8 +68,18 @@ def create_app(
     token: str | None = None,
     hosts: Collection[str] = (),
     limits: Limits | None = None,
+    keep: int = 0,
 ) -> FastAPI:
-    """`hosts` are names, besides the loopback ones, by which the service may be reached."""
+    """The service as an ASGI app, to run or to mount under any prefix.
+
+    Args:
+        gallery: Its file is made if it is not there.
+        token: What clients must send to use the API.
+        hosts: Names, besides the loopback ones, by which the service may be reached.
+        limits: How much it takes on.
+        keep: Let this many of the last clips and utterances that it identifies wait for review.
+    """
+    check_keep(keep)
     limits = limits or Limits()
     gallery.create()
     # FastAPI's own documentation pages load their scripts from elsewhere; /docs here does not.
@@ -80,9 +94,11 @@ def create_app(
     )
     app.add_api_route("/api/health", health, responses=REFUSALS)
     lanes = Lanes(limits)
-    for router in (speakers_router, questions_router, timelines_router):
+    for router in (speakers_router, timelines_router):
         app.include_router(router(gallery, limits, lanes))
-    app.include_router(live_router(gallery, limits))
+    app.include_router(questions_router(gallery, limits, lanes, keep))
+    app.include_router(review_router(gallery, lanes))
+    app.include_router(live_router(gallery, limits, keep))
     app.mount("/page", StaticFiles(directory=_PAGE))
     app.add_api_route("/", lambda: FileResponse(_PAGE / "index.html"), include_in_schema=False)
     app.add_api_route("/docs", lambda: FileResponse(_PAGE / "docs.html"), include_in_schema=False)

@@ -3,6 +3,7 @@
 import asyncio
 import hmac
 import ipaddress
+import re
 from collections.abc import Collection
 from urllib.parse import urlsplit
 
@@ -11,7 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from earmark.server.limits import Limits, busy
+from earmark.server.limits import Limits, busy, too_large
 
 _HEADERS = [
     (
@@ -22,7 +23,8 @@ _HEADERS = [
     (b"x-content-type-options", b"nosniff"),
     (b"cache-control", b"no-store"),
 ]
-_JSON_BYTES = 1 << 16
+#: What needs no token. Listing these, and not what does, keeps a path that is misread closed.
+_PUBLIC = re.compile(r"/|/docs|/openapi\.json|/page/.*|/api/health")
 
 
 def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
@@ -34,6 +36,13 @@ def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 
 def is_loopback(host: str) -> bool:
     return host == "localhost" or bool((address := _address(host)) and address.is_loopback)
+
+
+def _is_public(scope: Scope) -> bool:
+    """Where the app is mounted under a prefix, `path` begins with that `root_path`."""
+    path, prefix = scope["path"], scope.get("root_path", "")
+    is_prefixed = path.startswith(f"{prefix}/")
+    return bool(_PUBLIC.fullmatch(path.removeprefix(prefix) if is_prefixed else path))
 
 
 def refusal(error: HTTPException) -> JSONResponse:
@@ -65,9 +74,7 @@ class Guard:
             return await refusal(error)(scope, receive, send_marked)
         self._room[kind] -= 1
         try:
-            metered = (
-                self._metered(receive, self._most_bytes(headers)) if kind == "http" else receive
-            )
+            metered = self._metered(receive) if kind == "http" else receive
             await self._app(scope, metered, send_marked)
         finally:
             self._room[kind] += 1
@@ -89,7 +96,7 @@ class Guard:
             f"https://{host}",
         ):
             return HTTPException(403, "Requests from other sites are refused.")
-        if self._token and scope["path"].startswith("/api/") and scope["path"] != "/api/health":
+        if self._token and not _is_public(scope):
             offered = headers.get("authorization", "").partition(" ")[2]
             if scope["type"] == "websocket":  # Browsers cannot set headers on these.
                 offered = offered or QueryParams(scope["query_string"]).get("token", "")
@@ -99,17 +106,12 @@ class Guard:
                     "Send the token: Authorization: Bearer TOKEN.",
                     {"WWW-Authenticate": "Bearer"},
                 )
-        if int(headers.get("content-length", 0)) > (most := self._most_bytes(headers)):
-            return _too_large(most)
+        if int(headers.get("content-length", 0)) > self._limits.upload_bytes:
+            return too_large(self._limits.upload_bytes)
         return None if self._room[scope["type"]] else busy()
 
-    def _most_bytes(self, headers: Headers) -> int:
-        """Only files are spooled to disk; any other body would be held in memory."""
-        is_upload = headers.get("content-type", "").startswith("multipart/form-data")
-        return self._limits.upload_bytes if is_upload else _JSON_BYTES
-
-    def _metered(self, receive: Receive, most: int) -> Receive:
-        received = 0
+    def _metered(self, receive: Receive) -> Receive:
+        received, most = 0, self._limits.upload_bytes
 
         async def metered() -> Message:
             nonlocal received
@@ -119,13 +121,7 @@ class Guard:
             except TimeoutError:
                 raise HTTPException(408, "The upload stalled.") from None
             if (received := received + len(message.get("body", b""))) > most:
-                raise _too_large(most)
+                raise too_large(most)
             return message
 
         return metered
-
-
-def _too_large(most: int) -> HTTPException:
-    return HTTPException(
-        413, f"This request can be up to {most:,} bytes; audio goes as multipart/form-data."
-    )

@@ -34,6 +34,10 @@ def busy() -> HTTPException:
     return HTTPException(503, "The server is busy; try again shortly.", {"Retry-After": "2"})
 
 
+def too_large(most_bytes: int) -> HTTPException:
+    return HTTPException(413, f"This request can be up to {most_bytes:,} bytes.")
+
+
 def at_most(seconds: float, name: str) -> Progress:
     """Refuses a recording as soon as it says, or turns out, to be longer."""
 

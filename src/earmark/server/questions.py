@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, UploadFile
 
 from earmark.gallery.enrolment import MIN_ENROLMENT_SECONDS
 from earmark.gallery.gallery import Gallery
-from earmark.results import DEFAULT_FALSE_ACCEPT, Result
+from earmark.results import DEFAULT_FALSE_ACCEPT, Embedding, Result
 from earmark.server.limits import Lanes, Limits
 from earmark.server.replies import FalseAccept, api_router, reply
 from earmark.server.uploads import Recording, Selected, Upload
@@ -20,7 +20,7 @@ class SpeechFound:
     needed_seconds: float
 
 
-def questions_router(gallery: Gallery, limits: Limits, lanes: Lanes) -> APIRouter:
+def questions_router(gallery: Gallery, limits: Limits, lanes: Lanes, keep: int) -> APIRouter:
     router = api_router()
 
     @router.post("/speech")
@@ -41,7 +41,11 @@ def questions_router(gallery: Gallery, limits: Limits, lanes: Lanes) -> APIRoute
 
         def job() -> Result:
             clip = recording.clip(limits)
-            return gallery.identify(clip, top=top, false_accept=false_accept, closed_set=closed_set)
+            result = gallery.identify(
+                clip, top=top, false_accept=false_accept, closed_set=closed_set
+            )
+            gallery.keep(clip, result, keep)
+            return result
 
         return reply(await lanes.by_size(recording.size_bytes).run(job))
 
@@ -70,5 +74,11 @@ def questions_router(gallery: Gallery, limits: Limits, lanes: Lanes) -> APIRoute
             return gallery.compare(one.clip(limits), other.clip(limits), false_accept=false_accept)
 
         return reply(await lanes.by_size(one.size_bytes + other.size_bytes).run(job))
+
+    @router.post("/embed", response_model=Embedding)
+    async def embed(recording: Recording) -> Any:
+        """A clip's voice as a vector."""
+        lane = lanes.by_size(recording.size_bytes)
+        return reply(await lane.run(lambda: gallery.embed(recording.clip(limits))))
 
     return router

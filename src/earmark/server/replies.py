@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import JSONResponse
 
+from earmark.audio.signal import Audio
+from earmark.audio.wav import wav_bytes
 from earmark.results import Record
+from earmark.server.bodies import RawBodyRoute
 
 FalseAccept = Annotated[float, Query(gt=0, lt=1, description="How often a stranger may be named.")]
 
@@ -20,9 +23,16 @@ _PROBLEM = {"model": Problem, "description": "What is wrong, and what to do"}
 REFUSALS: dict[int | str, dict[str, Any]] = {"4XX": _PROBLEM, "503": _PROBLEM}
 
 
+class WavResponse(Response):
+    media_type = "audio/wav"
+
+    def render(self, content: Audio) -> bytes:
+        return wav_bytes(content)
+
+
 def api_router() -> APIRouter:
     """An empty router under /api, whose description includes the refusals."""
-    return APIRouter(prefix="/api", responses=REFUSALS)
+    return APIRouter(prefix="/api", responses=REFUSALS, route_class=RawBodyRoute)
 
 
 def reply(record: Record) -> Any:

@@ -5,11 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Body, File, Form, Response, UploadFile
 
 from earmark.audio.signal import Audio
-from earmark.audio.wav import wav_bytes
 from earmark.gallery.gallery import Gallery
 from earmark.results import Enrolment, Speaker
 from earmark.server.limits import Lanes, Limits, at_most
-from earmark.server.replies import api_router
+from earmark.server.replies import WavResponse, api_router
 from earmark.server.uploads import Selected, Upload
 
 
@@ -52,13 +51,17 @@ def speakers_router(gallery: Gallery, limits: Limits, lanes: Lanes) -> APIRouter
         """Erase a speaker's audio and voiceprint."""
         await lanes.long.run(lambda: gallery.remove(name))
 
-    @router.get(
-        "/clips/{number}", response_class=Response, responses={200: {"content": {"audio/wav": {}}}}
-    )
+    @router.post("/merge", status_code=204)
+    async def merge(
+        source: Annotated[str, Body(alias="from")], into: Annotated[str, Body()]
+    ) -> None:
+        """Give all of one speaker's clips to another, and remove the first."""
+        await lanes.long.run(lambda: gallery.merge(source, into))
+
+    @router.get("/clips/{number}", response_class=WavResponse)
     def play(number: int) -> Response:
         """An enrolled clip's speech, as WAV."""
-        audio = gallery.clip_audio(gallery.owner_of(number), number)
-        return Response(wav_bytes(audio), media_type="audio/wav")
+        return WavResponse(gallery.clip_audio(gallery.owner_of(number), number))
 
     @router.delete("/clips/{number}", status_code=204)
     async def remove_clip(number: int) -> None:

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, BinaryIO
 
 import numpy as np
 from fastapi import Depends, Query, UploadFile
@@ -14,22 +14,27 @@ from earmark.audio.source import Excerpt, Source
 from earmark.formats.names import printable
 from earmark.formats.times import parse_range
 from earmark.server.limits import Limits, at_most
+from earmark.server.pcm import PcmFormat
 
 
 @dataclass(frozen=True)
 class Selection:
-    """Which of a file's audio to hear."""
+    """How to read an upload, and which of its audio to hear."""
 
     channel: Annotated[int | None, Query(ge=1, description="Use one channel: 1 is the left.")] = (
         None
     )
+    track: Annotated[int | None, Query(ge=1, description="Use one audio track, from 1.")] = None
+    sample_rate: Annotated[
+        int | None, Query(description="For bare 16-bit little-endian samples alone: their rate.")
+    ] = None
 
 
 class _LabelledFile(io.BufferedReader):
     """An uploaded file under the name its sender gave it, which is only ever a label."""
 
-    def __init__(self, file: UploadFile, label: str) -> None:
-        super().__init__(file.file)  # type: ignore[arg-type, unused-ignore]
+    def __init__(self, file: BinaryIO, label: str) -> None:
+        super().__init__(file)  # type: ignore[arg-type, type-var, unused-ignore]
         self._label = label
 
     @property
@@ -54,10 +59,11 @@ class Upload:
 
     def source(self, ranges: Sequence[str] | None = None) -> Source:
         """The recording, to be decoded as it is read. `ranges` are START-END."""
-        file, channel = _LabelledFile(self.file, self.name), self.selection.channel
+        file = _LabelledFile(self._readable(), self.name)
+        channel, track = self.selection.channel, self.selection.track
         if ranges:
-            return Excerpt(file, tuple(map(parse_range, ranges)), channel)
-        return Excerpt(file, channel=channel) if channel else file
+            return Excerpt(file, tuple(map(parse_range, ranges)), channel, track)
+        return Excerpt(file, channel=channel, track=track) if channel or track else file
 
     def clip(self, limits: Limits, ranges: Sequence[str] | None = None) -> Audio:
         """A whole clip in memory. With `ranges` it may be cut from a far longer recording."""
@@ -69,6 +75,10 @@ class Upload:
             kept_samples += len(block)
             check_kept(kept_samples / SPEECH_RATE, None)
         return Audio(np.concatenate(blocks), SPEECH_RATE, self.name)
+
+    def _readable(self) -> BinaryIO:
+        pcm = PcmFormat.of(self.file.content_type or "", self.selection.sample_rate)
+        return pcm.as_wav(self.file.file, self.size_bytes) if pcm else self.file.file
 
 
 Selected = Annotated[Selection, Depends()]

@@ -8,7 +8,6 @@ import numpy as np
 from earmark.arrays import Floats
 from earmark.audio.resample import Resampler
 from earmark.audio.signal import SPEECH_RATE, Audio, check_layout
-from earmark.diarization.clustering import USUAL_SIMILARITY
 from earmark.errors import InputError
 from earmark.results import Event
 from earmark.scoring.decision import DecisionRule
@@ -70,7 +69,7 @@ class Stream:
         #: The latest steps of speech, each with its starting time, and their windows' vectors.
         self._window: deque[tuple[float, Floats]] = deque(maxlen=_WINDOW_STEPS)
         self._vectors: deque[Floats] = deque(maxlen=_WINDOW_STEPS)
-        self._similarities = deque([USUAL_SIMILARITY] * 8, maxlen=400)
+        self._similarities = deque([0.5] * 8, maxlen=400)
         self._voices: list[_Voice] = []
         self._current: _Voice | None = None
         self._announced: Event | None = None

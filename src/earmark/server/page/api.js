@@ -20,7 +20,7 @@ export async function call(method, path, body) {
   const response = await fetch(`api/${path}`, { method, headers, body: isJson ? JSON.stringify(body) : body })
     .catch(() => { throw new Error("The server did not answer. Is earmark serve still running?"); });
   if (response.status === 401) {
-    asking ??= ask("This server needs its token.", "Continue", "", "password").finally(() => { asking = null; });
+    asking ??= ask("This server needs its token.", "Continue", "", { type: "password" }).finally(() => { asking = null; });
     const typed = await asking;
     if (typed) {
       sessionStorage.setItem("token", typed);

@@ -1,22 +1,8 @@
 // The Speakers view, and the hint shown while there are none.
 
 import { call, speakerPath } from "./api.js";
+import { playButton } from "./player.js";
 import { $, ask, button, make, quiet } from "./ui.js";
-
-const player = new Audio();
-addEventListener("hashchange", () => player.pause());
-
-async function play(clip, control) {
-  const wasPlaying = control.textContent === "Stop";
-  player.pause();
-  player.onpause?.();
-  if (wasPlaying) return;
-  URL.revokeObjectURL(player.src);
-  player.src = URL.createObjectURL(await call("GET", `clips/${clip.id}`));
-  await player.play();
-  control.textContent = "Stop";
-  player.onpause = () => { control.textContent = "Play"; };
-}
 
 async function change(method, path, body) {
   await call(method, path, body);
@@ -35,7 +21,7 @@ function card({ name, speech_seconds: seconds, clips }) {
   const rows = clips.map((clip) => make("li", {},
     quiet(clip.source),
     quiet(`${clip.speech_seconds.toFixed(0)} s`),
-    button("Play", `Play ${clip.source}`, (event) => play(clip, event.target)),
+    playButton(clip.source, `clips/${clip.id}`),
     clips.length > 1 ? button("Remove", `Remove ${clip.source}`, () => remove(clip.source, `clips/${clip.id}`)) : ""));
   const title = make("div", { className: "title" },
     make("h3", {}, name),

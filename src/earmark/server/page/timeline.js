@@ -19,11 +19,17 @@ async function nameGuest(file, timeline, label) {
     .map((turn) => [turn.start + MARGIN_SECONDS, Math.min(turn.end - MARGIN_SECONDS, turn.start + TURN_SECONDS)])
     .map((range) => ["range", range.map((time) => time.toFixed(2)).join("-")]);
   if (!ranges.length) throw new Error(`${label} says too little here to be enrolled.`);
-  const channel = turns[0].channel ? `?channel=${turns[0].channel}` : "";
-  const done = await call("POST", speakerPath(name) + channel, form(["file", file], ...ranges));
+  const where = new URLSearchParams(["channel", "track"].filter((key) => turns[0][key]).map((key) => [key, turns[0][key]]));
+  const done = await call("POST", `${speakerPath(name)}?${where}`, form(["file", file], ...ranges));
   for (const turn of turns) Object.assign(turn, { speaker: done.speaker, enrolled: true });
   show(file, timeline);
   await refreshSpeakers();
+}
+
+function nearMiss(timeline, label) {
+  const voice = timeline.voices.find((each) => each.speaker === label);
+  if (!voice?.nearest || voice.enrolled || voice.threshold === undefined) return "";
+  return `Nearest: ${voice.nearest}, ${voice.score.toFixed(1)} of the ${voice.threshold.toFixed(1)} needed · `;
 }
 
 function lane(file, timeline, [speaker, turns], index) {
@@ -38,7 +44,7 @@ function lane(file, timeline, [speaker, turns], index) {
   const talk = turns.reduce((total, turn) => total + turn.end - turn.start, 0);
   const title = make("div", { className: "title" }, make("h3", {}, speaker));
   if (!turns[0].enrolled) title.append(button("Name this guest", `Name this guest: ${speaker}`, () => nameGuest(file, timeline, speaker)));
-  title.append(quiet(clock(talk)));
+  title.append(quiet(nearMiss(timeline, speaker) + clock(talk)));
   const track = make("div", { className: "lane" }, ...blocks);
   track.style.setProperty("--colour", COLOURS[index % COLOURS.length]);
   return make("div", {}, title, track);

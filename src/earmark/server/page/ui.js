@@ -15,13 +15,17 @@ export function clock(seconds) {
   return seconds < 3600 ? time.slice(14, 19) : time.slice(11, 19);
 }
 
+export function showProblem(error) {
+  Object.assign($("problem"), { textContent: error.message, hidden: false }).scrollIntoView({ block: "nearest" });
+}
+
 /** Wraps an event handler so that whatever goes wrong is shown. */
 export const guarded = (action) => async (...values) => {
   $("problem").hidden = true;
   try {
     await action(...values);
   } catch (error) {
-    Object.assign($("problem"), { textContent: error.message, hidden: false });
+    showProblem(error);
   }
 };
 
@@ -29,13 +33,15 @@ export const button = (text, ariaLabel, action) =>
   make("button", { type: "button", ariaLabel, onclick: guarded(action) }, text);
 
 /** Resolves to the answer, to true if `initial` is left out, or to null on cancel. */
-export function ask(question, verb, initial, type = "text") {
+export function ask(question, verb, initial, { type = "text", choices = [] } = {}) {
   const wantsText = initial !== undefined;
   $("ask-question").textContent = question;
   $("ask-yes").textContent = verb;
   Object.assign($("ask-answer"), { value: initial ?? "", hidden: !wantsText, required: wantsText, type });
+  $("ask-choices").replaceChildren(...choices.map((value) => make("option", { value })));
   $("ask").returnValue = "";
   $("ask").showModal();
+  $("ask-answer").select();
   return new Promise((resolve) => {
     $("ask").onclose = () => resolve($("ask").returnValue ? !wantsText || $("ask-answer").value : null);
   });
