@@ -1,0 +1,1 @@
+"""Telling a voice assistant who is talking (the `assistant` extra)."""
