@@ -56,6 +56,29 @@ def from_hub():
 
 
 @pytest.fixture(scope="session")
+def _segmentation_folder(from_hub, tmp_path_factory):
+    from earmark.diarization.pyannote import SEGMENTATION_MODEL
+
+    folder = tmp_path_factory.mktemp("models")
+    shutil.copy(from_hub(SEGMENTATION_MODEL), folder / "pyannote.onnx")
+    return folder
+
+
+@pytest.fixture
+def pyannote(_segmentation_folder, monkeypatch):
+    """Puts the real segmentation network at hand, which makes it the default."""
+    monkeypatch.setenv("EARMARK_MODELS", str(_segmentation_folder))
+
+
+@pytest.fixture(params=["pyannote", "builtin"])
+def segmenter(request):
+    """Each segmenter's name in turn."""
+    if request.param == "pyannote":
+        request.getfixturevalue("pyannote")
+    return request.param
+
+
+@pytest.fixture(scope="session")
 def shared_gallery(tmp_path_factory):
     """Three voices, for tests that change nothing."""
     gallery = Gallery(tmp_path_factory.mktemp("gallery") / "voices.db")

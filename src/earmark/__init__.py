@@ -13,15 +13,26 @@ from earmark.errors import EarmarkError
 if TYPE_CHECKING:
     from earmark.audio.signal import Audio
     from earmark.audio.source import Excerpt
+    from earmark.diarization.result import Diarization
     from earmark.gallery.gallery import Gallery
     from earmark.gallery.queries import compare
     from earmark.results import Result, Timeline
 
-__all__ = ["Audio", "EarmarkError", "Excerpt", "Gallery", "Result", "Timeline", "compare"]
+__all__ = [
+    "Audio",
+    "Diarization",
+    "EarmarkError",
+    "Excerpt",
+    "Gallery",
+    "Result",
+    "Timeline",
+    "compare",
+]
 
 # Imported on first use, so that `import earmark` loads no decoder, compiler or runtime.
 _HOMES = {
     "Audio": "audio.signal",
+    "Diarization": "diarization.result",
     "Excerpt": "audio.source",
     "Gallery": "gallery.gallery",
     "Result": "results",

@@ -19,11 +19,12 @@ def _answer(
     ask: Callable[[Iterable["Source"], Progress], Iterator[Result]],
     files: tuple[str, ...],
     channel: int | None,
+    track: int | None,
     as_json: bool,
 ) -> set[str]:
     def with_progress() -> Iterator[Result]:
         with progress_bar("Listening") as progress:
-            yield from ask([options.source(file, channel) for file in files], progress)
+            yield from ask([options.source(file, channel, track) for file in files], progress)
 
     decisions = print_results(with_progress(), as_json)
     if "error" in decisions:
@@ -40,6 +41,7 @@ def _answer(
 @options.false_accept
 @click.option("--closed-set", is_flag=True, help="Always name the closest speaker.")
 @options.channel
+@options.track
 @options.as_json
 def identify(
     files: tuple[str, ...],
@@ -48,6 +50,7 @@ def identify(
     false_accept: float,
     closed_set: bool,
     channel: int | None,
+    track: int | None,
     as_json: bool,
 ) -> None:
     """Name the speaker in each file."""
@@ -58,6 +61,7 @@ def identify(
         ),
         files,
         channel,
+        track,
         as_json,
     )
 
@@ -68,6 +72,7 @@ def identify(
 @options.gallery
 @options.false_accept
 @options.channel
+@options.track
 @options.as_json
 def verify(
     name: str,
@@ -75,6 +80,7 @@ def verify(
     gallery_path: Path | None,
     false_accept: float,
     channel: int | None,
+    track: int | None,
     as_json: bool,
 ) -> None:
     """Check that NAME speaks in each file. Exit status 1 means no."""
@@ -85,6 +91,7 @@ def verify(
         ),
         files,
         channel,
+        track,
         as_json,
     )
     sys.exit(decisions != {"match"})
@@ -99,6 +106,7 @@ def verify(
 )
 @options.false_accept
 @options.channel
+@options.track
 @options.as_json
 def compare(
     first: str,
@@ -107,12 +115,13 @@ def compare(
     engine: str | None,
     false_accept: float,
     channel: int | None,
+    track: int | None,
     as_json: bool,
 ) -> None:
     """Say whether two files hold the same voice. Exit status 1 means no."""
     from earmark.gallery import queries
 
-    pair = options.source(first, channel), options.source(second, channel)
+    pair = options.source(first, channel, track), options.source(second, channel, track)
     with options.errors_as_json(as_json, first, second):
         if engine:
             result = queries.compare(*pair, engine=engine, false_accept=false_accept)
@@ -138,12 +147,14 @@ def compare(
     "--engine", help="The engine.  [default: the gallery's if there is one, else as for a new one]"
 )
 @options.channel
+@options.track
 @options.as_json
 def embed(
     files: tuple[str, ...],
     gallery_path: Path | None,
     engine: str | None,
     channel: int | None,
+    track: int | None,
     as_json: bool,
 ) -> None:
     """Print each file's speaker embedding, and the model that made it. It is always JSON."""
@@ -157,7 +168,7 @@ def embed(
         embed_many = options.open_gallery(gallery_path, required=bool(gallery_path)).embed_many
     has_failed = False
     with progress_bar("Listening") as progress:
-        for found in embed_many([options.source(file, channel) for file in files], progress):
+        for found in embed_many([options.source(file, channel, track) for file in files], progress):
             print_json(found)
             if found.error:
                 has_failed = True

@@ -59,9 +59,14 @@ class EnrolledSpeakers:
         settings = repr((self.names, calibration and calibration.to_json()))
         return fingerprint_of(settings.encode(), self.voiceprints.tobytes())
 
+    @property
+    def needs_telephone(self) -> bool:
+        """Whether somebody was enrolled from calls alone, so that probes need telephone vectors."""
+        return bool(self.names) and self._scorer.needs_telephone
+
     def probe(self, speech: Speech) -> Probe:
         """A clip, with no more computed than these speakers need."""
-        return self.recogniser.engine.probe(speech, self._scorer.needs_telephone)
+        return self.recogniser.engine.probe(speech, self.needs_telephone)
 
     def plain_scores(self, probe: Probe) -> Scores:
         """One for each name: standard scores if calibrated, else the engine's own."""
