@@ -1,4 +1,4 @@
-import json
+from urllib.parse import unquote
 
 import pytest
 from hypothesis import given
@@ -8,8 +8,7 @@ from support import as_saved
 from earmark.errors import InputError
 from earmark.formats.rttm import read_rttm, rttm_text
 from earmark.formats.timelines import FORMATS
-from earmark.formats.transcripts import Transcript
-from earmark.results import Timeline, Turn
+from earmark.results import Timeline, Turn, Voice
 from earmark.timeline.excerpts import excerpt_of
 
 TIMELINE = Timeline(
@@ -17,10 +16,6 @@ TIMELINE = Timeline(
 )
 RTTM = (
     "SPEAKER call 1 0.5 3.5 <NA> <NA> ada <NA> <NA>\nSPEAKER call 1 3 3 <NA> <NA> bob <NA> <NA>\n"
-)
-SRT = (
-    "1\n00:00:01,000 --> 00:00:04,500\nHello --> you.\nAgain.\n\n2\n"
-    "00:00:04,500 --> 00:00:06,000\nHi.\n"
 )
 
 
@@ -31,8 +26,8 @@ def test_each_format_keeps_names_as_text():
     )
     assert FORMATS["vtt"](TIMELINE).endswith("01:01:01.250\n<v =&lt;b&gt;&amp;>=&lt;b&gt;&amp;\n\n")
     assert FORMATS["csv"](TIMELINE).splitlines()[1:] == [
-        "0.5,4,Ada King,true,",
-        "4,3661.25,'=<b>&,false,",
+        "0.5,4,Ada King,true,,,,,",
+        "4,3661.25,'=<b>&,false,,,,,",
     ]
     assert FORMATS["rttm"](TIMELINE).startswith(
         "SPEAKER my%20call 1 0.500 3.500 <NA> <NA> Ada%20King <NA> <NA>\n"
@@ -113,59 +108,22 @@ def test_an_excerpt_leaves_out_overlapping_speech():
         excerpt_of("a.wav", timeline, "eve")
 
 
-def named(tmp_path, content):
-    (tmp_path / "words").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return Transcript(tmp_path / "words").with_names(TIMELINE)
+@pytest.mark.parametrize("name", ["NA", "None", "null", "nan", "N/A", "<NA>", '"Al', "007"])
+def test_pyannote_reads_every_name(name, tmp_path):
+    from pyannote.database.util import load_rttm
+
+    turns = (Turn(0, 1, name), Turn(0.5, 2, "bob"))
+    (tmp_path / "a.rttm").write_text(rttm_text(Timeline("NA.wav", 2, turns)))
+    (annotation,) = load_rttm(tmp_path / "a.rttm").values()
+    assert sorted(map(unquote, annotation.labels())) == sorted([name, "bob"])
+    assert read_rttm(tmp_path / "a.rttm").turns == turns
 
 
-@pytest.mark.parametrize("saved", as_saved(SRT))
-def test_srt_gets_names_and_keeps_the_rest(saved, tmp_path):
-    assert (
-        named(tmp_path, saved).strip()
-        == SRT.replace("Hello", "Ada King: Hello").replace("Hi.", "=\uff1cb\uff1e&: Hi.").strip()
-    )
-
-
-def test_vtt_gets_voice_tags_in_place_of_old_ones(tmp_path):
-    text = "WEBVTT\n\nNOTE kept\n\nintro\n00:01.000 --> 00:03.000 align:start\n<v Someone>Hello\n"
-    assert named(tmp_path, text) == text.replace("Someone", "Ada King")
-
-
-def test_whisper_json_gets_a_speaker_on_segments_and_words(tmp_path):
-    words = [{"word": "a", "start": 1, "end": 2}, {"word": "b", "start": 4.2, "end": 4.2}]
-    document = {
-        "language": "en",
-        "segments": [{"start": 1, "end": 4.3, "words": words}, {"start": 3690, "end": 3691}],
-    }
-    result = json.loads(named(tmp_path, json.dumps(document)))
-    assert [s["speaker"] for s in result["segments"] + result["segments"][0]["words"]] == [
-        "Ada King",
-        None,
-        "Ada King",
-        "=<b>&",
-    ]
-    assert result["language"] == "en"
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (SRT.replace("06,000", "six"), "line 7"),
-        ("just words", "no timed cues"),
-        ('{"a": 1}', "segments"),
-        ('[{"start": 1, "end": 2}, {"start": NaN, "end": 3}]', "segment 2 needs"),
-        ("{\n,", "line 2"),
-    ],
-)
-def test_a_bad_transcript_is_explained(content, cause, tmp_path):
-    with pytest.raises(InputError, match=cause):
-        named(tmp_path, content)
-
-
-@given(st.integers(0, len(SRT)), st.text("0:,->\n x{[", max_size=5))
-def test_damaged_subtitles_keep_their_lines_or_are_explained(tmp_path_factory, place, junk):
-    damaged = SRT[:place] + junk + SRT[place + 1 :]
-    try:
-        assert named(tmp_path_factory.getbasetemp(), damaged).count("\n") == damaged.count("\n")
-    except InputError as error:
-        assert "words" in str(error)
+def test_overlaps_and_near_misses_show_in_the_outputs():
+    turns = (Turn(0, 9, "ada", True, track=1), Turn(3, 4, "guest-1", track=2))
+    voices = (Voice("ada", True, 9, "ada", 7.25, 3), Voice("guest-1", False, 1, "bob", 2.5, 3))
+    timeline = Timeline("a.mkv", 9, turns, voices)
+    assert "00:00:04.0  guest-1  (over ada)" in FORMATS["text"](timeline)
+    for form in ("text", "vtt"):
+        assert "nearest: bob, score 2.5 (a match needs 3.0)" in FORMATS[form](timeline)
+    assert FORMATS["csv"](timeline).endswith("3,4,guest-1,false,,2,bob,2.5,3\n")

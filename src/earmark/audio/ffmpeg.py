@@ -20,12 +20,11 @@ from earmark.audio.readers import TrackLabel
 from earmark.audio.signal import MAX_CHANNELS, check_layout
 from earmark.errors import AudioError
 
-_OPTIONS = {
-    # With no protocol allowed, a playlist or concat list cannot open other files or addresses.
-    "protocol_whitelist": "none",
-    "max_size": "32768",  # Few, large WAV packets: each costs a trip through Python.
-}
-_LIVE_OPTIONS = _OPTIONS | {"probesize": "4096", "max_size": "4096"}
+#: With no protocol allowed, a playlist or concat list cannot open other files or addresses.
+_OPTIONS = {"protocol_whitelist": "none"}
+#: Few, large packets: each costs a trip through Python.
+_WAV_OPTIONS = _OPTIONS | {"max_size": "32768"}
+_LIVE_OPTIONS = _OPTIONS | {"probesize": "4096"}
 #: For formats that announce a track only when its first packet comes: ten minutes, in µs.
 _PATIENT_OPTIONS = _OPTIONS | {"analyzeduration": "600000000", "probesize": str(1 << 27)}
 #: Before PyAV 19, a tag that is not UTF-8 stops a file from opening unless this is given.
@@ -216,7 +215,7 @@ def _open(file: BinaryIO | FileView, options: dict[str, str]) -> InputContainer:
 
 
 def _open_file(file: FileView) -> InputContainer:
-    container = _open(file.copy(), _OPTIONS)
+    container = _open(file.copy(), _WAV_OPTIONS if file.at(8, 4) == b"WAVE" else _OPTIONS)
     if not container.streams.audio and _kind(container) in _BROADCAST | {"flv"}:
         container.close()
         return _open(file.copy(), _PATIENT_OPTIONS)

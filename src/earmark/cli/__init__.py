@@ -21,6 +21,8 @@ _COMMAND_MODULES = (
     "recognise",
     "timeline",
     "listen",
+    "review",
+    "wyoming",
     "archive",
     "serve",
     "analysis",

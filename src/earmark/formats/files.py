@@ -4,7 +4,9 @@ import csv
 import io
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 from earmark.errors import InputError
 from earmark.formats.names import printable
@@ -13,11 +15,28 @@ from earmark.formats.names import printable
 MAX_TEXT_BYTES = 256 << 20
 
 
-def read_text(path: str | os.PathLike[str]) -> str:
+@dataclass(frozen=True)
+class Upload:
+    """A text file that is not on disk. Every reader takes one in place of a path."""
+
+    #: What messages call it.
+    name: str
+    content: bytes
+
+    def __str__(self) -> str:
+        return self.name
+
+
+TextFile: TypeAlias = str | os.PathLike[str] | Upload
+
+
+def read_text(path: TextFile, errors: str = "strict") -> str:
+    """UTF-8 text with any line endings. `errors` is as for `open`."""
     try:
-        if os.path.getsize(path) > MAX_TEXT_BYTES:
+        if not isinstance(path, Upload) and os.path.getsize(path) > MAX_TEXT_BYTES:
             raise InputError(f"{path} is over {MAX_TEXT_BYTES >> 20} MB; is it the right file?")
-        text = Path(path).read_text(encoding="utf-8-sig")
+        content = path.content if isinstance(path, Upload) else Path(path).read_bytes()
+        text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors).read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(
@@ -30,7 +49,7 @@ def read_text(path: str | os.PathLike[str]) -> str:
     return text
 
 
-def numbered_lines(path: str | os.PathLike[str]) -> Iterator[tuple[str, str]]:
+def numbered_lines(path: TextFile) -> Iterator[tuple[str, str]]:
     """Each line that is neither empty nor a comment, after "file, line N" for messages."""
     for number, line in enumerate(read_text(path).split("\n"), 1):
         if (line := line.strip()) and not line.startswith(("#", ";;")):

@@ -4,6 +4,8 @@ import re
 
 from earmark.errors import InputError
 
+#: A year. A time past this is a slip, and could overflow where it is turned into samples.
+MAX_TIME_SECONDS = 365 * 86400
 _TIME = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,6}):)?(\d{1,9}(?:[.,]\d*)?(?:[eE][+-]?\d{1,2})?)")
 
 

@@ -12,8 +12,9 @@ from typing import Any
 
 from earmark.errors import InputError
 from earmark.formats.files import read_text
-from earmark.formats.timelines import srt_name, vtt_name
 from earmark.formats.times import parse_time
+from earmark.formats.transcript.subtitles import srt_name
+from earmark.formats.transcript.subtitles import vtt_text as vtt_name
 from earmark.results import Timeline
 
 _Lookup = Callable[[float, float], str | None]
