@@ -1,77 +1,117 @@
-"""Grouping a recording's windows by voice.
+"""The third stage: grouping pieces of speech by voice.
 
-The yardstick is the recording's own: how alike neighbouring windows are, which mostly hold one
-voice. So no threshold belongs to any one network, and none needs setting for a noisy room.
+A short piece's embedding is mostly noise, so its cosine is low even with its own voice. Cosines
+are therefore divided by what one voice would give at those lengths, as measured in the recording
+itself. The result, an *agreement*, is near 1 for one voice with any network and in any room.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
 
-from earmark.arrays import Floats, Ints, as_float32, unit_length
-from earmark.runtime.threads import slices
+from earmark.arrays import Floats, Ints, as_float32
+from earmark.diarization.settings import Settings, SpeakerCount
 
-#: Groups are one voice if their windows are at least this share as alike as neighbours are.
-_SAME_VOICE = 0.76
-#: The similarity of neighbours that is assumed until some have been heard.
-USUAL_SIMILARITY = 0.5
-#: Groups whose mean vectors agree this well are one voice, however scattered their windows.
-_SAME_DIRECTION = 0.72
-_FEWEST_WINDOWS = 3
-_WINDOWS_AT_ONCE = 400
+#: How many pairs of pieces the usual noise counts for, beside those that were measured.
+_ASSUMED_PAIRS = 3
+_HALF_NOISE_RANGE_SECONDS = np.geomspace(0.2, 8, 60)
 
 
-def _neighbour_similarity(vectors: Floats, windows: Ints) -> float:
-    following = np.searchsorted(windows[:, 0], windows[:, 1])  # The next that shares no audio.
-    pairs = np.flatnonzero(following < len(windows))[:: 1 + len(windows) // 4000]
-    similarity = np.einsum(
-        "ij,ij->i", as_float32(vectors[pairs]), as_float32(vectors[following[pairs]])
-    )
-    return float(np.percentile([*similarity, *[USUAL_SIMILARITY] * 2], 65))
+def link(similarities: Floats, least: float, fewest: int = 1) -> Ints:
+    """A group for each row, from 0, by average linkage down to `least` or to `fewest` groups."""
+    if len(similarities) < 2:
+        return np.zeros(len(similarities), np.int32)
+    top = float(similarities.max())
+    tree = linkage(top - similarities[np.triu_indices(len(similarities), 1)], "average")
+    groups: Ints = fcluster(tree, top - least, "distance")
+    if groups.max() < fewest:
+        groups = fcluster(tree, fewest, "maxclust")
+    return groups - 1
 
 
-def _merge(
-    sums: Floats, counts: Floats, least: float, fewest: int = 1, by_direction: bool = False
-) -> tuple[Floats, Floats]:
-    """Join the most alike groups, while they are `least` alike and more than `fewest` remain.
+@dataclass(frozen=True, eq=False)
+class Embedded:
+    """The pieces that the engine has heard."""
 
-    Similarity is the mean over pairs of windows or, `by_direction`, the cosine of the means.
-    Each group is the sum of its windows' vectors, and their count.
-    """
-    sums, counts = sums.copy(), counts.copy()
-    means = unit_length(sums) if by_direction else sums / counts[:, None]
-    similarity = means @ means.T
-    np.fill_diagonal(similarity, -np.inf)
-    for _ in range(len(sums) - fewest):
-        keep, drop = np.unravel_index(similarity.argmax(), similarity.shape)
-        if similarity[keep, drop] < least:
+    #: [pieces, size], at length one.
+    vectors: Floats
+    #: For each piece: its length, its channel and its draft voice.
+    seconds: Floats
+    channels: Ints
+    drafts: Ints
+
+
+def cluster(pieces: Embedded, count: SpeakerCount, settings: Settings) -> tuple[Ints, Floats]:
+    """Each piece's voice, from 0, and [pieces, voices]: its agreement with each."""
+    clarity = _voice_share(pieces.seconds, _half_noise_seconds(pieces, settings))
+    scaled = as_float32(pieces.vectors / np.sqrt(clarity)[:, None])
+    agreements = scaled @ scaled.T
+    np.fill_diagonal(agreements, 1)
+    agreements -= settings.other_channel_penalty * (pieces.channels[:, None] != pieces.channels)
+
+    longest_first = np.argsort(-pieces.seconds, kind="stable")
+    long_enough = int((pieces.seconds >= settings.shortest_voice_seconds).sum())
+    founders = longest_first[: max(long_enough, count.least)]
+    # Asked for more voices than it hears, linkage would part with stray pieces first.
+    for fewest in range(count.least, max(len(founders), count.least) + 1):
+        groups = link(agreements[np.ix_(founders, founders)], settings.same_voice_agreement, fewest)
+        sizes = np.bincount(groups, pieces.seconds[founders])
+        fair = min(settings.piece_seconds, sizes.sum() / count.least / 2)
+        if count.least == 1 or (sizes >= fair).sum() >= count.least:
             break
-        sums[keep] += sums[drop]
-        counts[keep], counts[drop] = counts[keep] + counts[drop], 0
-        means[keep] = unit_length(sums[keep]) if by_direction else sums[keep] / counts[keep]
-        similarity[keep] = similarity[:, keep] = np.where(counts > 0, means @ means[keep], -np.inf)
-        similarity[drop] = similarity[:, drop] = similarity[keep, keep] = -np.inf
-    return sums[counts > 0], counts[counts > 0]
+    weights = np.zeros((len(clarity), len(sizes)), np.float32)
+    weights[founders, groups] = clarity[founders]
+    weights = _joined(weights, agreements, pieces.seconds, count, settings)
+
+    with_voices = agreements @ (weights / weights.sum(axis=0))
+    return np.where(weights.any(axis=1), weights.argmax(1), with_voices.argmax(1)), with_voices
 
 
-def _substantial(
-    sums: Floats, counts: Floats, fewest_windows: float, fewest: int
-) -> tuple[Floats, Floats]:
-    """Drop the small groups, which are coughs, overlaps and windows that straddle two turns."""
-    kept = np.argsort(-counts, kind="stable")[: max(fewest, int((counts >= fewest_windows).sum()))]
-    return sums[kept], counts[kept]
+def _voice_share(seconds: Floats, half_noise_seconds: float) -> Floats:
+    """The share of an embedding's energy that is the voice. Noise falls as speech lengthens."""
+    return seconds / (seconds + half_noise_seconds)
 
 
-def find_voices(vectors: Floats, windows: Ints, speakers: int | None) -> Floats:
-    """A unit vector for each voice: `speakers` of them if given and there are windows enough."""
-    least, fewest = _SAME_VOICE * _neighbour_similarity(vectors, windows), speakers or 1
-    # Some minutes at a time first, which keeps the work linear in the recording's length.
-    groups = []
-    for part in slices(len(vectors), _WINDOWS_AT_ONCE):
-        ones = np.ones(part.stop - part.start, np.float32)
-        groups.append(
-            _substantial(*_merge(as_float32(vectors[part]), ones, least, fewest), 2, fewest)
-        )
-    sums, counts = (np.concatenate(each) for each in zip(*groups, strict=True))
-    sums, counts = _merge(sums, counts, least, fewest)
-    sums, counts = _substantial(sums, counts, _FEWEST_WINDOWS + len(vectors) ** 0.5 / 10, fewest)
-    sums, _ = _merge(sums, counts, -2 if speakers else _SAME_DIRECTION, fewest, by_direction=True)
-    return unit_length(sums)
+def _half_noise_seconds(pieces: Embedded, settings: Settings) -> float:
+    """The value that best explains the cosines between pieces of the same draft voice."""
+    first, second = np.nonzero(np.triu(pieces.drafts[:, None] == pieces.drafts, 1))
+    first, second = (each[:: 1 + len(each) // settings.most_linked] for each in (first, second))
+    cosines = np.vecdot(pieces.vectors[first], pieces.vectors[second])
+    usual = _voice_share(np.full(_ASSUMED_PAIRS, 2.0), settings.usual_half_noise_seconds)
+
+    def misfit(candidate: float) -> float:
+        shares = _voice_share(pieces.seconds, candidate)
+        expected = np.sqrt(shares[first] * shares[second])
+        assumed = usual - _voice_share(np.full(_ASSUMED_PAIRS, 2.0), candidate)
+        # Absolute errors, so that the few pairs which are two people count for little.
+        return float(np.abs(cosines - expected).sum() + np.abs(assumed).sum())
+
+    return float(min(_HALF_NOISE_RANGE_SECONDS, key=misfit))
+
+
+def _joined(
+    weights: Floats, agreements: Floats, seconds: Floats, count: SpeakerCount, settings: Settings
+) -> Floats:
+    """Join the groups that chance could have parted, and more if there are too many.
+
+    `weights` is [pieces, groups]: what each piece counts for in its group, and 0 in the others.
+    """
+    weights = weights.copy()
+    sums, totals = weights.T @ agreements @ weights, weights.sum(axis=0)
+    lengths, alive = seconds @ (weights > 0), list(range(weights.shape[1]))
+    while len(alive) > count.least:
+        between = sums[np.ix_(alive, alive)] / np.outer(totals[alive], totals[alive])
+        doubt = settings.agreement_doubt * np.sqrt(np.add.outer(*[1 / lengths[alive]] * 2))
+        surplus = between + doubt - settings.same_voice_agreement
+        np.fill_diagonal(surplus, -np.inf)
+        if surplus.max() < 0:
+            if len(alive) <= count.most:
+                break
+            # Two people who talk at length are not made one to leave room for a cough.
+            surplus /= np.add.outer(*[1 / lengths[alive]] * 2)
+        kept, dropped = (alive[i] for i in np.unravel_index(surplus.argmax(), surplus.shape))
+        for table in (weights.T, sums, sums.T, totals, lengths):
+            table[kept] += table[dropped]
+        alive.remove(dropped)
+    return weights[:, alive]

@@ -1,112 +1,96 @@
-"""Who speaks when in a recording, in one pass and nearly flat memory."""
+"""Who speaks when in a recording: segment, embed, cluster, rebuild.
 
-from collections.abc import Iterator
-from contextlib import ExitStack, closing
+The recording is read once, and memory stays nearly flat.
+"""
 
-import numpy as np
+from contextlib import closing
 
-from earmark.arrays import Ints
+from earmark.arrays import Floats
+from earmark.audio.decode import Origin, read_channels
 from earmark.audio.signal import SPEECH_RATE
 from earmark.audio.source import Source
-from earmark.diarization.boundaries import label_frames
-from earmark.diarization.channels import activity_by_side
-from earmark.diarization.clustering import find_voices
-from earmark.diarization.result import Diarization, Segment
-from earmark.diarization.track import Stretch, Track, describe
+from earmark.diarization.channels import Block, blocks_of, segment_block
+from earmark.diarization.clustering import cluster
+from earmark.diarization.drafts import draft_labels
+from earmark.diarization.frames import SpeechFrames, SpeechStore, describe
+from earmark.diarization.pieces import worth_embedding
+from earmark.diarization.rebuilding import second_voices, segments_of, without_handovers
+from earmark.diarization.resegmentation import background_model
+from earmark.diarization.result import Diarization
+from earmark.diarization.segmenters import Segmenter, load_segmenter
+from earmark.diarization.settings import DEFAULT_SETTINGS, Settings, SpeakerCount
+from earmark.diarization.voices import PieceProbes, final_labels
 from earmark.engines.cosine import CosineEngine
-from earmark.engines.probe import Probe
-from earmark.errors import InputError
+from earmark.engines.shipped import shipped_engine
 from earmark.results import Progress, no_progress
-from earmark.runtime.threads import parallel_map, stream_map
-from earmark.speech.clips import MIN_SPEECH_SECONDS, Speech
-from earmark.speech.detector import HOP, Activity
+from earmark.runtime.threads import stream_map
 
-MAX_SPEAKERS = 100
-_FRAME_SECONDS = HOP / SPEECH_RATE
-#: A voice is named from up to this many pieces of up to this many frames, spread over its turns.
-_NAMING_PIECES, _NAMING_FRAMES = 12, 125
+_ANY_COUNT = SpeakerCount()
 
 
 def diarize(
     source: Source,
     engine: CosineEngine,
-    speakers: int | None = None,
+    count: SpeakerCount = _ANY_COUNT,
     progress: Progress = no_progress,
+    *,
+    segmenter: Segmenter | None = None,
+    telephone: bool = True,
+    settings: Settings = DEFAULT_SETTINGS,
 ) -> Diarization:
-    """Separate a recording's voices. `speakers` is how many there are, if that is known."""
-    if speakers is not None and not 1 <= speakers <= MAX_SPEAKERS:
-        raise InputError(f"The number of speakers must be 1 to {MAX_SPEAKERS}, not {speakers}.")
+    """Separate a recording's voices, without naming them.
 
-    def analyse(sides: list[Activity]) -> tuple[int, list[tuple[Stretch, bytes]]]:
-        return len(sides[0].samples), [describe(side, engine) for side in sides]
+    Args:
+        source: The recording. An `Excerpt` keeps the recording's times.
+        engine: Decides who is who, and makes the voices' probes.
+        count: How many people speak in all, as far as that is known.
+        progress: Told the seconds read. It may raise, to cancel.
+        segmenter: By default, that of `load_segmenter()`.
+        telephone: Whether the probes must also serve people who were enrolled from calls alone.
+        settings: The method's constants.
 
-    with ExitStack() as stack:
-        tracks: list[Track] = []
-        samples = 0
-        for length, sides in stream_map(analyse, activity_by_side(source, progress)):
-            tracks = tracks or [stack.enter_context(closing(Track())) for _ in sides]
-            for track, side in zip(tracks, sides, strict=True):
-                track.add(*side, samples // HOP)
-            samples += length
-        spoken = [
-            (n, track, whole) for n, track in enumerate(tracks, 1) if (whole := track.whole())
-        ]
-        segments: list[Segment] = []
-        voices: list[Probe | None] = []
-        for (channel, track, whole), count in zip(
-            spoken, _shares(speakers, [s[2] for s in spoken]), strict=True
-        ):
-            labels = label_frames(whole, find_voices(whole.vectors, whole.windows, count))
-            _, labels = np.unique(labels, return_inverse=True)
-            own_channel = channel if len(tracks) > 1 else None
-            segments += _segments(whole.times, labels + len(voices), own_channel)
-            voices += _probes(track, labels, engine)
-    segments.sort(key=lambda segment: segment.start)
-    seconds = round(samples / SPEECH_RATE, 2)
-    return Diarization(seconds, engine.fingerprint, tuple(segments), tuple(voices))
+    Raises:
+        AudioError: The recording is missing, damaged or past a limit.
+    """
+    segmenter = segmenter or load_segmenter()
+    with closing(SpeechStore()) as store:
+        seconds = _segment_and_embed(source, segmenter, store, progress, settings)
+        if (frames := store.gathered()) is None:
+            return Diarization(seconds, engine.fingerprint, (), (), segmenter.name)
 
+        # Cluster: the builtin network drafts, and the engine decides.
+        background = background_model(frames, settings)
+        drafts = draft_labels(frames, background, settings)
+        pieces = worth_embedding(frames, drafts, count.least, settings)
+        probes = PieceProbes(engine, store)
+        voices, agreements = cluster(probes.embedded(pieces, frames, drafts), count, settings)
 
-def _shares(speakers: int | None, sides: list[Stretch]) -> list[int | None]:
-    """How many of the speakers each side of a call has: any extra go where more seem to be."""
-    if speakers is None or len(sides) < 2:
-        return [speakers] * len(sides)
-    left, right = (len(find_voices(side.vectors, side.windows, None)) for side in sides)
-    first = max(1, min(speakers - 1, round(speakers * left / (left + right))))
-    return [first, max(1, speakers - first)]
-
-
-def _runs(changes: np.ndarray) -> Iterator[tuple[int, int]]:
-    """(start, end) of the runs that `changes`, a flag between each two neighbours, separates."""
-    edges = (np.flatnonzero(changes) + 1).tolist()
-    return zip([0, *edges], [*edges, len(changes) + 1], strict=True)
-
-
-def _probes(track: Track, labels: Ints, engine: CosineEngine) -> list[Probe | None]:
-    """Each voice is judged once, on speech from all over the recording."""
-    pieces: list[list[tuple[int, int]]] = [[] for _ in range(labels.max() + 1)]
-    for start, end in _runs(np.diff(labels) != 0):
-        starts = range(start, end, _NAMING_FRAMES)
-        pieces[labels[start]] += [(s, min(s + _NAMING_FRAMES, end)) for s in starts]
-
-    def sample(spans: list[tuple[int, int]]) -> Speech:
-        chosen = np.linspace(0, len(spans) - 1, min(len(spans), _NAMING_PIECES)).astype(int)
-        return Speech.join(track.speech(*spans[index]) for index in chosen)
-
-    def probe(speech: Speech) -> Probe | None:
-        if speech.seconds < MIN_SPEECH_SECONDS:
-            return None
-        return Probe.mean([engine.probe(piece, telephone=True) for piece in speech.pieces(20)])
-
-    return parallel_map(probe, map(sample, pieces))
-
-
-def _segments(times: Ints, labels: Ints, channel: int | None) -> list[Segment]:
-    return [
-        Segment(
-            round(int(times[start]) * _FRAME_SECONDS, 2),
-            round(int(times[end - 1] + 1) * _FRAME_SECONDS, 2),
-            int(labels[start]),
-            channel,
+        # Rebuild.
+        labels = final_labels(frames, drafts, pieces, voices, agreements, background, settings)
+        layers = without_handovers(frames, labels), second_voices(frames, labels, settings)
+        return Diarization(
+            seconds,
+            engine.fingerprint,
+            segments_of(frames, layers, store.origins),
+            tuple(probes.of_voices(frames, labels, telephone, settings)),
+            segmenter.name,
         )
-        for start, end in _runs((np.diff(labels) != 0) | (np.diff(times) > 1))
-    ]
+
+
+def _segment_and_embed(
+    source: Source, segmenter: Segmenter, store: SpeechStore, progress: Progress, settings: Settings
+) -> float:
+    """Fill `store`, a block to a core. Returns the recording's length in seconds."""
+    embedder = shipped_engine("builtin").embedders[0]
+
+    def analyse(block: Block) -> tuple[int, list[tuple[Origin, SpeechFrames, Floats]]]:
+        channels = segment_block(block, segmenter, settings)
+        described = [(c.origin, *describe(block, c, embedder, settings)) for c in channels]
+        return block.end_sample, described
+
+    samples = 0
+    for end, channels in stream_map(analyse, blocks_of(read_channels(source, progress), settings)):
+        samples = end
+        for channel in channels:
+            store.add(*channel)
+    return round(samples / SPEECH_RATE, 2)

@@ -1,7 +1,9 @@
 """A recording's voices and when each speaks, with no names: a value that can be stored."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from earmark.diarization.settings import DEFAULT_SETTINGS
 from earmark.diarization.spans import without
 from earmark.engines.probe import Probe
 from earmark.formats.packing import pack, unpack
@@ -22,7 +24,7 @@ class Segment:
 
 @dataclass(frozen=True, eq=False)
 class Diarization:
-    """What `diarize` finds. `Gallery.name` turns it into a timeline, as often as you like."""
+    """What `diarize` finds. `Gallery.name_voices` makes a timeline of it, as often as asked."""
 
     seconds: float
     #: Of the engine that made the probes. Only that engine can name them.
@@ -33,6 +35,10 @@ class Diarization:
     voices: tuple[Probe | None, ...]
     #: The name of the segmenter that found the speech.
     segmenter: str = "builtin"
+
+    def turns(self) -> list[Segment]:
+        """The segments, joined across short pauses as a timeline shows them."""
+        return joined_segments(self.segments)
 
     def clean_segments(self, voice: int) -> list[Segment]:
         """The parts of a voice's segments in which nobody else is heard on the same channel."""
@@ -54,3 +60,25 @@ class Diarization:
     def from_bytes(cls, data: bytes) -> "Diarization":
         """Raises `ValueError` if the bytes are not a diarization's."""
         return unpack(data, cls)
+
+
+def joined_segments(segments: Iterable[Segment]) -> list[Segment]:
+    """Each voice's segments, joined across short pauses in which nobody else is heard.
+
+    They come, and are returned, in order of starting time.
+    """
+    turns: list[Segment] = []
+    # For each track and channel: by voice, the place of its latest turn.
+    latest: dict[tuple[int | None, int | None], dict[int, int]] = {}
+    for segment in segments:
+        places = latest.setdefault((segment.track, segment.channel), {})
+        if (place := places.get(segment.voice)) is not None:
+            last = turns[place]
+            is_answered = any(turns[other].end > last.end for other in places.values())
+            longest_pause = 0 if is_answered else DEFAULT_SETTINGS.longest_pause_seconds
+            if segment.start - last.end <= longest_pause:
+                turns[place] = replace(last, end=max(last.end, segment.end))
+                continue
+        places[segment.voice] = len(turns)
+        turns.append(segment)
+    return turns

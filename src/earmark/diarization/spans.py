@@ -1,7 +1,12 @@
 """Arithmetic on stretches of time, each a (start, end) pair."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import TypeVar
+
+import numpy as np
+
+from earmark.arrays import Ints, Mask
 
 _Time = TypeVar("_Time", int, float)
 
@@ -35,3 +40,14 @@ def without(
         if start < end:
             left.append((start, end))
     return left
+
+
+def runs(starts: Mask) -> Iterator[tuple[int, int]]:
+    """The (start, end) of each run, given flags on the first places of all but the first run."""
+    edges = [0, *(np.flatnonzero(starts[1:]) + 1).tolist(), len(starts)]
+    return pairwise(edges if len(starts) else [])
+
+
+def changes(values: Ints | Mask) -> Mask:
+    """Where a value differs from the one before it."""
+    return np.concatenate([np.zeros(min(len(values), 1), bool), values[1:] != values[:-1]])

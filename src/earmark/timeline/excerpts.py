@@ -1,7 +1,10 @@
 """One person's part of a recording, to enrol them from."""
 
-from earmark.audio.source import Excerpt, Recording
-from earmark.errors import InputError
+from collections import defaultdict
+
+from earmark.audio.source import Excerpt, Source
+from earmark.diarization.spans import without
+from earmark.errors import InputError, NotEnoughSpeechError
 from earmark.formats.names import composed
 from earmark.results import Timeline
 
@@ -11,27 +14,49 @@ _MOST_SECONDS = 180
 
 
 def excerpt_of(
-    recording: Recording, timeline: Timeline, label: str, channel: int | None = None
+    recording: Source,
+    timeline: Timeline,
+    label: str,
+    channel: int | None = None,
+    track: int | None = None,
 ) -> Excerpt:
-    """Up to three minutes in which `label` speaks and nobody else does."""
+    """Up to three minutes in which one person speaks and nobody else does.
+
+    Args:
+        recording: What the timeline was made from.
+        timeline: Its turns.
+        label: A speaker in it, such as `guest-1`.
+        channel, track: Where to listen. By default, where that person speaks most.
+
+    Raises:
+        InputError: Nobody in the timeline has that label.
+        NotEnoughSpeechError: They never speak alone.
+    """
     own = [turn for turn in timeline.turns if composed(turn.speaker) == composed(label)]
     if not own:
         labels = ", ".join(timeline.talk_seconds) or "nobody"
         raise InputError(f"{timeline.file} has no speaker {label!r}; it has {labels}.")
-    side = [turn for turn in timeline.turns if turn.channel == own[0].channel]
-    others = [
-        (t.start - _MARGIN_SECONDS, t.end + _MARGIN_SECONDS)
-        for t in side
-        if t.speaker != own[0].speaker
-    ]
-    spans: list[tuple[float, float]] = []
-    for turn in (turn for turn in side if turn.speaker == own[0].speaker):
-        start = turn.start
-        interruptions = [other for other in others if other[0] < turn.end]
-        for other_start, other_end in [*interruptions, (turn.end, turn.end)]:
-            if other_start > start:
-                spans.append((start, min(other_start, start + _MOST_SECONDS)))
-            start = max(start, other_end)
-        if sum(end - start for start, end in spans) >= _MOST_SECONDS:
+    seconds_at = defaultdict[tuple[int | None, int | None], float](float)
+    for turn in own:
+        seconds_at[turn.channel, turn.track] += turn.end - turn.start
+    place = max(seconds_at, key=lambda each: seconds_at[each])
+
+    there = [turn for turn in timeline.turns if (turn.channel, turn.track) == place]
+    alone = without(
+        ((turn.start, turn.end) for turn in there if turn.speaker == own[0].speaker),
+        (
+            (turn.start - _MARGIN_SECONDS, turn.end + _MARGIN_SECONDS)
+            for turn in there
+            if turn.speaker != own[0].speaker
+        ),
+    )
+    if not alone:
+        raise NotEnoughSpeechError(f"{label} never speaks alone in {timeline.file}.")
+    spans, seconds_left = [], float(_MOST_SECONDS)
+    for start, end in alone:
+        spans.append((start, min(end, start + seconds_left)))
+        if (seconds_left := seconds_left - (end - start)) < _MARGIN_SECONDS:
             break
-    return Excerpt(recording, tuple(spans), channel or own[0].channel)
+    whole = Excerpt.of(recording)
+    channel, track = channel or place[0] or whole.channel, track or place[1] or whole.track
+    return Excerpt(whole.recording, tuple(spans), channel, track)

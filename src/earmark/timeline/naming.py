@@ -4,56 +4,59 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 
-from earmark.diarization.result import Diarization
+from earmark.diarization.result import Diarization, joined_segments
 from earmark.errors import EngineError
-from earmark.results import Timeline, Turn
+from earmark.results import Result, Timeline, Turn, Voice
 from earmark.scoring.decision import DecisionRule
 from earmark.scoring.enrolled import EnrolledSpeakers, Query
-
-#: A turn goes on through a pause no longer than this.
-_LONGEST_PAUSE_SECONDS = 1.0
 
 
 def name_diarization(
     diarization: Diarization, enrolled: EnrolledSpeakers, rule: DecisionRule, file: str
 ) -> Timeline:
     """Guests are numbered as they first speak. Voices that get the same name become one."""
-    names, guests = _names(diarization, enrolled, rule), guest_labels(enrolled.names)
-    labels = dict(names)
-    turns: list[Turn] = []
-    for segment in diarization.segments:
-        if segment.voice not in labels:
-            labels[segment.voice] = next(guests)
-        is_enrolled = segment.voice in names
-        turns.append(
-            Turn(segment.start, segment.end, labels[segment.voice], is_enrolled, segment.channel)
+    results, guests = _judged(diarization, enrolled, rule), guest_labels(enrolled.names)
+    names = {voice: result.speaker for voice, result in results.items() if result.speaker}
+    in_order = dict.fromkeys(segment.voice for segment in diarization.segments)
+    labels = {voice: names.get(voice) or next(guests) for voice in in_order}
+
+    # Of several voices with one name, the surest stands for them all.
+    by_score = sorted(labels, key=lambda v: results[v].candidates[0].score if v in names else 0)
+    chief = {labels[voice]: voice for voice in by_score}
+    segments = (replace(each, voice=chief[labels[each.voice]]) for each in diarization.segments)
+    turns = tuple(
+        Turn(
+            each.start, each.end, labels[each.voice], each.voice in names, each.channel, each.track
         )
-    return Timeline(file, diarization.seconds, _joined(turns))
+        for each in joined_segments(segments)
+    )
+    timeline = Timeline(file, diarization.seconds, turns)
+    voices = (
+        _voice(label, seconds, results.get(chief[label]))
+        for label, seconds in timeline.talk_seconds.items()
+    )
+    return replace(timeline, voices=tuple(voices))
 
 
-def _names(
+def _judged(
     diarization: Diarization, enrolled: EnrolledSpeakers, rule: DecisionRule
-) -> dict[int, str]:
+) -> dict[int, Result]:
+    """The verdict on each voice that has a probe."""
     if diarization.fingerprint != enrolled.recogniser.engine.fingerprint:
         raise EngineError("This diarization was made with another engine; make it again.")
-    probes = {voice: probe for voice, probe in enumerate(diarization.voices) if probe}
     if not enrolled.names:
         return {}
+    probes = {voice: probe for voice, probe in enumerate(diarization.voices) if probe}
     results = enrolled.name_voices(list(probes.values()), Query(rule, top=1))
-    return {voice: r.speaker for voice, r in zip(probes, results, strict=True) if r.speaker}
+    return dict(zip(probes, results, strict=True))
 
 
-def _joined(turns: Sequence[Turn]) -> tuple[Turn, ...]:
-    joined: list[Turn] = []
-    latest: dict[int | None, int] = {}  # By channel, the place of its last turn.
-    for turn in turns:
-        last = joined[latest[turn.channel]] if turn.channel in latest else None
-        if last and last.speaker == turn.speaker and turn.start - last.end < _LONGEST_PAUSE_SECONDS:
-            joined[latest[turn.channel]] = replace(last, end=turn.end)
-        else:
-            latest[turn.channel] = len(joined)
-            joined.append(turn)
-    return tuple(joined)
+def _voice(label: str, seconds: float, result: Result | None) -> Voice:
+    if result is None:
+        return Voice(label, False, seconds)
+    nearest = result.candidates[0]
+    is_enrolled = result.speaker is not None
+    return Voice(label, is_enrolled, seconds, nearest.speaker, nearest.score, result.threshold)
 
 
 def guest_labels(taken: Sequence[str]) -> Iterator[str]:

@@ -1,0 +1,90 @@
+"""The last stage: from labelled speech frames to segments on the recording's clock."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from earmark.arrays import Ints
+from earmark.audio.decode import Origin
+from earmark.diarization.frames import SpeechFrames
+from earmark.diarization.result import Segment
+from earmark.diarization.segmenters import NOBODY
+from earmark.diarization.settings import FRAME_SECONDS, Settings, to_frames
+from earmark.diarization.spans import changes, merged, runs
+
+
+def without_handovers(frames: SpeechFrames, labels: Ints) -> Ints:
+    """`labels`, with `NOBODY` in each lull that has one voice before it and another after."""
+    labels = labels.copy()
+    for start, end in runs(changes(frames.lulls)):
+        if frames.lulls[start] and start and end < len(labels) and labels[start - 1] != labels[end]:
+            labels[start:end] = NOBODY
+    return labels
+
+
+def second_voices(frames: SpeechFrames, labels: Ints, settings: Settings) -> Ints:
+    """For each frame, the voice that speaks at the same time as its label, or `NOBODY`."""
+    second = np.full(len(frames), NOBODY)
+    is_overlap = frames.overlap > settings.overlap_probability
+    of_local = _voices_of_local_speakers(frames, labels, ~is_overlap)
+    for start, end in runs(changes(is_overlap) | _gaps(frames)):
+        if not is_overlap[start]:
+            continue
+        here, near = slice(start, end), _voices_near(frames, labels, start, end, settings)
+        if len(near) > 1:  # One takes over from the other.
+            second[here] = np.where(labels[here] == near[0], near[1], near[0])
+            continue
+        # Somebody cuts in and gives up. Only the segmenter can tell who, from their other turns.
+        first, other = of_local[frames.local_speakers[here]].T
+        is_sure = frames.overlap[here] > settings.interjection_probability
+        candidate = np.where(first == near[0], other, first)
+        second[here] = np.where(is_sure & (candidate != near[0]), candidate, NOBODY)
+    return second
+
+
+def _gaps(frames: SpeechFrames) -> np.ndarray:
+    """Where a frame does not follow the one before it directly, on the same channel."""
+    return (np.diff(frames.times, prepend=0) != 1) | changes(frames.channels)
+
+
+def _voices_near(
+    frames: SpeechFrames, labels: Ints, start: int, end: int, settings: Settings
+) -> Ints:
+    """The voices in some frames and just around them, the most heard first."""
+    reach = to_frames(settings.overlap_reach_seconds)
+    around = slice(max(0, start - reach), end + reach)
+    times = frames.times[around]
+    is_near = (frames.times[start] - reach <= times) & (times <= frames.times[end - 1] + reach)
+    is_near &= frames.channels[around] == frames.channels[start]
+    voices, counts = np.unique(labels[around][is_near], return_counts=True)
+    return np.asarray(voices[np.argsort(-counts, kind="stable")])
+
+
+def _voices_of_local_speakers(frames: SpeechFrames, labels: Ints, is_clean: np.ndarray) -> Ints:
+    """The voice that each local speaker mostly has when alone. The last entry is for `NOBODY`."""
+    votes = np.zeros((frames.local_speakers.max() + 2, labels.max() + 1), np.int32)
+    np.add.at(votes, (frames.local_speakers[is_clean, 0], labels[is_clean]), 1)
+    votes[NOBODY] = 0
+    return np.where(votes.any(axis=1), votes.argmax(axis=1), NOBODY)
+
+
+def segments_of(
+    frames: SpeechFrames, layers: Sequence[Ints], origins: Sequence[Origin]
+) -> tuple[Segment, ...]:
+    """Each voice's segments, in order of starting time. A layer is a voice for each frame."""
+    spans: dict[tuple[int, int], list[tuple[int, int]]] = {}
+    for labels in layers:
+        for start, end in runs(_gaps(frames) | changes(labels)):
+            if labels[start] != NOBODY:
+                owner = int(labels[start]), int(frames.channels[start])
+                span = int(frames.times[start]), int(frames.times[end - 1]) + 1
+                spans.setdefault(owner, []).append(span)
+
+    def segments() -> Iterator[Segment]:
+        for (voice, channel), own in spans.items():
+            origin = origins[channel]
+            for span in merged(own):
+                start, end = (round(frame * FRAME_SECONDS, 2) for frame in span)
+                yield Segment(start, end, voice, origin.channel, origin.track)
+
+    return tuple(sorted(segments(), key=lambda segment: (segment.start, segment.end)))
