@@ -77,3 +77,13 @@ def test_a_gallery_outlives_its_engine_file(tmp_path):
     Gallery(tmp_path / "voices.db", tmp_path / "mine.toml").enroll("june", clip("june-1"))
     (tmp_path / "mine.toml").unlink()
     assert Gallery(tmp_path / "voices.db").identify(clip("june-3")).decision == "closest"
+
+
+def test_the_fingerprint_of_stored_galleries_is_unchanged():
+    assert repr(parse_arrangement(TEXT, "x")) == (
+        "Arrangement(features=FrontEnd(kinds=('mfcc', 'lsp'), sample_rate=16000, frame_ms=25.0, "
+        "hop_ms=20.0, window='hamming', preemphasis=0.0, scale='mel', bands=40, low_hz=0.0, "
+        "high_hz=None, mfcc_count=22, lpc_order=10, expansion_hz=15.0, deltas=0, "
+        "voiced_only=False, remove_mean=False), transforms=(LdaStep(dimensions=None, "
+        "shrinkage=1e-06),), model=SpeakerModel(kind='vq', size=4, relevance=16.0))"
+    )

@@ -52,7 +52,9 @@ def find_audio(folder: str | os.PathLike[str]) -> Found:
     return Found(tuple(files), others)
 
 
-def find_speakers(folder: str | os.PathLike[str]) -> tuple[dict[str, tuple[Path, ...]], int]:
+def find_speakers(
+    folder: str | os.PathLike[str], may_be_empty: bool = False
+) -> tuple[dict[str, tuple[Path, ...]], int]:
     """The recordings in each speaker's folder, and how many files were passed over."""
     try:
         entries = sorted(Path(folder).iterdir())
@@ -60,7 +62,7 @@ def find_speakers(folder: str | os.PathLike[str]) -> tuple[dict[str, tuple[Path,
         _refuse(error)
     found = {e.name: find_audio(e) for e in entries if e.is_dir() and not is_hidden(e.name)}
     speakers = {name: each.files for name, each in found.items() if each.files}
-    if not speakers:
+    if not speakers and not may_be_empty:
         raise InputError(f"{folder} has no folders with audio; give each speaker a folder in it.")
     loose = sum(not entry.is_dir() for entry in entries)
     return speakers, loose + sum(each.passed_over for each in found.values())

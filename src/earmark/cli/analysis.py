@@ -1,6 +1,7 @@
 """`features`."""
 
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
@@ -32,6 +33,7 @@ _KINDS = ("mfcc", "fbank", "lpc", "lpcep", "lsp")
     help="A .npy, .csv, .png, .svg or .pdf file.  [default: CSV on standard output]",
 )
 @options.channel
+@options.track
 def features(
     file: str,
     kinds: tuple[str, ...],
@@ -40,6 +42,7 @@ def features(
     voiced_only: bool | None,
     out: Path | None,
     channel: int | None,
+    track: int | None,
 ) -> None:
     """Write or plot a file's MFCC, LPC cepstra or LSP, a row for each frame."""
     from dataclasses import replace
@@ -49,25 +52,26 @@ def features(
     from earmark.audio.decode import read_audio
     from earmark.engines.catalogue import EngineSpec
     from earmark.features import FrontEnd
+    from earmark.formats.outputs import check_output, output_file, write_figure
 
     suffix = out.suffix.lower() if out else ".csv"
     if suffix not in (".npy", ".csv", ".png", ".svg", ".pdf"):
         raise click.UsageError("--out must end in .npy, .csv, .png, .svg or .pdf.")
+    check_output(out, inputs := (file, engine))
     asked = {"kinds": kinds or None, "deltas": deltas, "voiced_only": voiced_only}
     front_end = EngineSpec.of(engine).arrangement().features if engine else FrontEnd()
     front_end = replace(front_end, **{k: v for k, v in asked.items() if v is not None})  # type: ignore[arg-type]
-    frames = front_end(read_audio(options.source(file, channel), front_end.sample_rate))
-    if out and suffix == ".npy":
-        with out.open("wb") as binary:
+    frames = front_end(read_audio(options.source(file, channel, track), front_end.sample_rate))
+    if suffix == ".csv":
+        with output_file(out, inputs) if out else nullcontext(sys.stdout) as table:
+            np.savetxt(table, frames, "%.7g", ",", header=",".join(front_end.columns), comments="")
+    elif out and suffix == ".npy":
+        with output_file(out, inputs) as binary:
             np.save(binary, frames)
-    elif out and suffix != ".csv":
+    elif out:
         from earmark.plots.features import plot_features
 
-        plot_features(frames, front_end).savefig(out, format=suffix[1:])
-    else:
-        np.savetxt(
-            out or sys.stdout, frames, "%.7g", ",", header=",".join(front_end.columns), comments=""
-        )
+        write_figure(out, plot_features(frames, front_end), inputs)
     if out:
         note(f"Wrote {len(frames):,} frames of {frames.shape[1]} values to {out}.")
 

@@ -1,15 +1,11 @@
 """`speakers`: listing and managing who is enrolled."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from earmark.cli import options
 from earmark.cli.output import count, note, print_json, print_table
-
-if TYPE_CHECKING:
-    pass
 
 
 @click.group()
@@ -74,21 +70,10 @@ def remove(name: str, clip: int | None, gallery_path: Path | None) -> None:
 @options.gallery
 def export(folder: Path, gallery_path: Path | None) -> None:
     """Write the enrolled speech as WAV files, in a folder for each speaker."""
-    from earmark.audio.wav import wav_bytes
-    from earmark.errors import InputError
-    from earmark.formats.names import folder_names
+    from earmark.gallery.backup import export_speakers
 
-    gallery = options.open_register(gallery_path)
-    if folder.exists() and any(folder.iterdir()):
-        raise InputError(f"{folder} is not empty; export to a new folder.")
-    people = gallery.speakers()
-    for person, name in zip(people, folder_names([p.name for p in people]), strict=True):
-        (folder / name).mkdir(mode=0o700, parents=True)
-        for clip in person.clips:
-            (folder / name / f"{clip.id}.wav").write_bytes(
-                wav_bytes(gallery.clip_audio(person.name, clip.id))
-            )
-    note(f"Exported {count(len(people), 'speaker')} to {folder}.")
+    written = export_speakers(options.open_register(gallery_path).path, folder)
+    note(f"Exported {count(written, 'speaker')} to {folder}.")
 
 
 COMMANDS = (speakers,)

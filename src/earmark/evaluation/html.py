@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from earmark.formats.files import csv_text
 from earmark.formats.names import printable
+from earmark.formats.outputs import Inputs, check_folder, check_output, write_text
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430 }
@@ -55,17 +56,26 @@ def picture(figure: Figure, description: str) -> str:
     return f'<img alt="{_text(description)}" src="data:image/png;base64,{encoded}">'
 
 
+def check_report(folder: Path, inputs: Inputs = ()) -> None:
+    """Refuse, before long work, a folder in which the report cannot safely be written."""
+    check_folder(folder)
+    if folder.exists():
+        inputs = tuple(inputs)
+        for name in ("results.csv", "report.html"):
+            check_output(folder / name, inputs)
+
+
 def write_report(
     folder: Path, title: str, parts: Iterable[str], rows: Sequence[Mapping[str, object]]
 ) -> None:
     """report.html from `parts`, and results.csv from `rows`."""
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "results.csv").write_text(
-        csv_text([rows[0], *(row.values() for row in rows)]), "utf-8"
-    )
+    check_report(folder)
     head = (
         '<!doctype html><html lang="en"><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width">'
     )
     page = f"{head}<title>{_text(title)}</title><style>{_STYLE}</style><h1>{_text(title)}</h1>"
-    (folder / "report.html").write_text("\n".join([page, *parts, "</html>"]), "utf-8")
+    report = "\n".join([page, *parts, "</html>"])
+    folder.mkdir(parents=True, exist_ok=True)
+    write_text(folder / "results.csv", csv_text([rows[0], *(row.values() for row in rows)]))
+    write_text(folder / "report.html", report)

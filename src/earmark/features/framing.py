@@ -9,6 +9,7 @@ import numpy as np
 
 from earmark.arrays import Floats, as_float32
 from earmark.errors import InputError
+from earmark.formats.settings import conform
 from earmark.runtime.compiling import inlined
 from earmark.runtime.simd import LANES, Lanes, load, scratch, splat, store
 from earmark.runtime.threads import parallel_map, slices
@@ -29,6 +30,7 @@ class Framing:
     remove_dc: bool = True
 
     def __post_init__(self) -> None:
+        conform(self)
         if not 4000 <= self.sample_rate <= 48000:
             raise InputError(f"sample_rate is {self.sample_rate}; use 4000 to 48000.")
         if not 5 <= self.frame_ms <= 100 or not 1 <= self.hop_ms <= 100:
@@ -61,7 +63,8 @@ class Framing:
         self, samples: Floats, width: int, fill: Callable[..., None], settings: tuple[object, ...]
     ) -> Floats:
         """Have the kernel `fill(samples, rows, *settings)` write [frames, width], on all cores."""
-        samples = as_float32(samples)
+        if (samples := as_float32(samples)).ndim != 1:
+            raise InputError(f"Samples must be mono, as [frames], not {samples.shape}.")
         rows = np.empty((self.count(len(samples)), width), np.float32)
         parallel_map(
             lambda part: fill(samples[part.start * self.hop :], rows[part], *settings),

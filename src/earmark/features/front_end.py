@@ -17,6 +17,7 @@ from earmark.features.lpc import lpc, lpc_cepstra
 from earmark.features.lsp import lsp
 from earmark.features.mel import Filterbank, Scale
 from earmark.features.voicing import voiced_frames
+from earmark.formats.settings import conform
 
 Kind = Literal["mfcc", "fbank", "lpc", "lpcep", "lsp"]
 _FEWEST_VOICED = 10
@@ -24,7 +25,11 @@ _FEWEST_VOICED = 10
 
 @dataclass(frozen=True)
 class FrontEnd:
-    """Call it on `Audio` to get [frames, len(columns)]. The fields are an engine file's keys."""
+    """Call it on `Audio` to get [frames, len(columns)]. The fields are an engine file's keys.
+
+    Raises:
+        InputError: A setting has the wrong type, is out of range, or does not fit another.
+    """
 
     kinds: tuple[Kind, ...] = ("mfcc",)
     sample_rate: int = 16000
@@ -44,6 +49,7 @@ class FrontEnd:
     remove_mean: bool = False
 
     def __post_init__(self) -> None:
+        conform(self)
         if not self.kinds or len(set(self.kinds)) < len(self.kinds):
             raise InputError("kinds must name each wanted feature once.")
         if not 0 <= self.deltas <= 2:

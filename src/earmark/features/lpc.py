@@ -35,9 +35,16 @@ def _damping(order: int, cycles_per_sample: float) -> Floats:
 
 def lpc_cepstra(predictors: Floats) -> Floats:
     """[frames, order] cepstra c[1..p] of the all-pole spectra 1 / A(z)."""
-    cepstra = np.empty(predictors.shape, np.float32)
-    _cepstra(as_float32(predictors), cepstra)
+    predictors = checked_predictors(predictors)
+    cepstra = np.empty_like(predictors)
+    _cepstra(predictors, cepstra)
     return cepstra
+
+
+def checked_predictors(predictors: Floats) -> Floats:
+    if (predictors := as_float32(predictors)).ndim != 2 or not predictors.shape[1]:
+        raise InputError(f"Predictors must be [frames, order], not {predictors.shape}.")
+    return predictors
 
 
 @inlined

@@ -8,8 +8,8 @@ however close its neighbour lies, where the usual grid search can miss a pair.
 
 import numpy as np
 
-from earmark.arrays import Floats, as_float32
-from earmark.features.lpc import LARGEST_REFLECTION
+from earmark.arrays import Floats
+from earmark.features.lpc import LARGEST_REFLECTION, checked_predictors
 from earmark.runtime.compiling import inlined, kernel
 from earmark.runtime.simd import (
     LANES,
@@ -30,7 +30,7 @@ _BISECTIONS = 21
 
 def lsp(predictors: Floats) -> Floats:
     """[frames, order] rising frequencies in radians, between 0 and pi, of stable predictors."""
-    predictors = as_float32(predictors)
+    predictors = checked_predictors(predictors)
     roots = np.empty_like(predictors)
     parallel_map(lambda part: _roots(predictors[part], roots[part]), slices(len(roots), 2048))
     angles: Floats = 2 * np.arccos(roots / 2)

@@ -10,6 +10,7 @@ from earmark.arrays import Floats, Ints, as_float32
 from earmark.errors import InputError
 from earmark.features.fft import fft_tables, power_spectrum
 from earmark.features.framing import Framing, load_frames, staging_area
+from earmark.formats.settings import conform
 from earmark.runtime.compiling import kernel
 from earmark.runtime.simd import LANES, load, log, maximum, scratch, splat, store
 from earmark.runtime.tiles import unload
@@ -52,10 +53,14 @@ class Filterbank:
     high_hz: float | None = None
 
     def __post_init__(self) -> None:
+        conform(self)
         if not 0 <= self.low_hz < self._top_hz <= self.framing.sample_rate / 2:
             raise InputError("low_hz and high_hz must rise from 0 to half the sample rate.")
         if not 2 <= self.bands <= 256:
             raise InputError(f"bands is {self.bands}; use 2 to 256.")
+        is_fixed = self.scale == "davis-mermelstein"
+        if self._top_hz - self.low_hz < 1 or (is_fixed and not len(self.weights)):
+            raise InputError("low_hz and high_hz leave no room for a filter between them.")
 
     @property
     def _top_hz(self) -> float:
@@ -93,7 +98,7 @@ class Filterbank:
     def cepstra(self, samples: Floats, count: int, first: int = 1) -> Floats:
         """[frames, count] MFCC from coefficient `first`; c0, which is loudness, is left out."""
         bands = len(self.weights)
-        if not 0 < count <= bands - first:
+        if first < 0 or not 0 < count <= bands - first:
             raise InputError(f"{count} cepstra need {count + first} filters; there are {bands}.")
         return self._analyse(samples, cosine_basis(bands)[first : first + count])
 
@@ -120,6 +125,7 @@ def _filterbank(
 ) -> None:
     staged, tile = staging_area(len(taper), hop), scratch(len(twiddles))
     power, energies = scratch(weights.shape[1]), scratch(len(weights))
+    cepstra = scratch(max(1, len(basis)))
     for first in range(0, len(rows), LANES):
         load_frames(samples, first, taper, preemphasis, remove_dc, staged, tile)
         for n in range(len(taper), len(tile)):
@@ -136,5 +142,5 @@ def _filterbank(
             total = splat(0.0)
             for band in range(len(weights)):
                 total += load(energies, band, 0) * basis[coefficient, band]
-            store(tile, coefficient, 0, total)
-        unload(tile if len(basis) else energies, first, rows)
+            store(cepstra, coefficient, 0, total)
+        unload(cepstra if len(basis) else energies, first, rows)

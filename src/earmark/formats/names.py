@@ -8,6 +8,9 @@ from itertools import chain, count
 from earmark.errors import InputError
 
 MAX_NAME_LENGTH = 200
+_WINDOWS_DEVICE = re.compile(
+    r"^(CON|PRN|AUX|NUL|CONIN\$|CONOUT\$|(COM|LPT)[0-9\xb9\xb2\xb3])(?= *(\.|$))", re.IGNORECASE
+)
 
 
 def composed(text: str) -> str:
@@ -36,12 +39,18 @@ def printable(text: str) -> str:
     return "".join(ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
 
 
-def folder_names(names: Sequence[str]) -> list[str]:
+def folder_names(names: Sequence[str], reserved: Sequence[str] = ()) -> list[str]:
     """A distinct folder for each name that any file system takes, changed as little as can be."""
-    folders, taken = [], set()
+    folders, taken = [], set(map(_loosely, reserved))
     for name in names:
-        stem = re.sub(r'[<>:"/\\|?*]|^\.|\.$', "_", name).encode()[:240].decode(errors="ignore")
+        stem = name.encode()[:200].decode(errors="ignore")
+        stem = _WINDOWS_DEVICE.sub(r"\g<0>_", re.sub(r'[<>:"/\\|?*]|^\.|[. ]$', "_", stem))
         options = chain([stem], (f"{stem} ({number})" for number in count(2)))
-        folders.append(next(folder for folder in options if folder.casefold() not in taken))
-        taken.add(folders[-1].casefold())
+        folders.append(next(folder for folder in options if _loosely(folder) not in taken))
+        taken.add(_loosely(folders[-1]))
     return folders
+
+
+def _loosely(name: str) -> str:
+    """What a name has in common with all that some disk would take for the same."""
+    return unicodedata.normalize("NFKD", name.upper().casefold())

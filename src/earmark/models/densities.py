@@ -39,6 +39,8 @@ _PRODUCTS_PER_TASK = 1 << 23
 
 def make_table(scales: Floats, centres: Floats, biases: Floats) -> Floats:
     """[..., components, 2 * dimensions + 1] from [..., components, dimensions]."""
+    if centres.ndim < 2 or not all(centres.shape[-2:]):
+        raise InputError(f"A model must be [size, dimensions], not {centres.shape}.")
     table = np.empty((*centres.shape[:-1], 2 * centres.shape[-1] + 1), np.float32)
     table[..., :-1:2], table[..., 1:-1:2], table[..., -1] = scales, -scales * centres, biases
     return table
@@ -71,7 +73,9 @@ class Tiled:
         present[: len(frames)] = 1
         return cls(tiles, present.reshape(-1, LANES), len(frames))
 
-    def check(self, table: Floats) -> None:
+    def check(self, table: Floats, stacked: bool = False) -> None:
+        if table.ndim != 2 + stacked:
+            raise InputError("This needs one model, not a stack of them.")
         if table.shape[-1] != 2 * self.tiles.shape[1] + 1:
             raise InputError(
                 f"The frames have {self.tiles.shape[1]} dimensions and the model "
@@ -87,7 +91,7 @@ class Tiled:
 
     def mean_scores(self, tables: Floats, hard: bool) -> Floats:
         """Each model's mean score: of a codebook's best cell if `hard`, else of a whole mixture."""
-        self.check(tables)
+        self.check(tables, stacked=True)
         totals = np.zeros(len(tables))
         per_task = max(1, _PRODUCTS_PER_TASK // (self.tiles.size * tables.shape[1]))
         parallel_map(
@@ -105,6 +109,8 @@ class Tally:
     """
 
     def __init__(self, tiled: Tiled, values: Floats, components: int, hard: bool = False) -> None:
+        if len(values) != tiled.count or values.shape[1] % LANES:
+            raise InputError(f"{values.shape} values do not fit {tiled.count} frames.")
         self._tiled, self.labels = tiled, np.empty(tiled.count * hard, np.int32)
         parts = slices(len(tiled.tiles), _TILES_PER_TASK)
         self._sums = np.empty((len(parts), components, values.shape[1]), np.float32)

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from earmark.arrays import Floats, as_float32
+from earmark.formats.settings import conformed
 from earmark.models.gmm import Mixture
 
 #: The paper says "probability", and leaves open which of these it means.
@@ -18,6 +19,9 @@ class GaussianFeatures:
 
     gaussians: Mixture
     reading: Reading = "log-density"
+
+    def __post_init__(self) -> None:
+        conformed("reading", self.reading, Reading)
 
     @classmethod
     def fit(

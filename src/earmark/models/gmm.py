@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from earmark.arrays import Floats
+from earmark.errors import InputError
 from earmark.models.densities import Tally, Tiled, checked_frames, make_table, value_rows
 from earmark.models.vq import Codebook
 
@@ -23,6 +24,11 @@ class Mixture:
     weights: Floats
     means: Floats
     variances: Floats
+
+    def __post_init__(self) -> None:
+        shapes = np.shape(self.weights), np.shape(self.means), np.shape(self.variances)
+        if shapes[1] != shapes[2] or shapes[0] != shapes[1][:-1]:
+            raise InputError(f"Weights, means and variances of the shapes {shapes} do not fit.")
 
     @classmethod
     def fit(
@@ -69,11 +75,14 @@ class Mixture:
 
     def statistics(self, frames: Floats) -> tuple[Floats, Floats]:
         """Each component's share of the frames, and their summed offsets from its mean."""
+        frames = checked_frames(frames)
         sums, _ = Tally(Tiled.of(frames), value_rows(frames), len(self.table))(self.table)
         return sums[:, 0], sums[:, 1 : 1 + frames.shape[1]] - sums[:, :1] * self.means
 
     def adapt(self, frames: Floats, relevance: float = 16.0) -> "Mixture":
         """MAP adaptation of the means (Reynolds, Quatieri and Dunn, 2000)."""
+        if not relevance > 0:
+            raise InputError(f"relevance is {relevance}; use a positive number such as 16.")
         counts, offsets = self.statistics(frames)
         return Mixture(
             self.weights, self.means + offsets / (counts[:, None] + relevance), self.variances
@@ -84,6 +93,8 @@ class _Moments:
     """Frames with their squares, taken about their mean so that float32 sums stay exact enough."""
 
     def __init__(self, frames: Floats, variance_floor: float) -> None:
+        if not 0 <= variance_floor <= 1:
+            raise InputError(f"variance_floor is {variance_floor}; use 0 to 1.")
         frames = checked_frames(frames)
         self._tiled = Tiled.of(frames)
         self._centre = frames.mean(axis=0)

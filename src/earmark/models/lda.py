@@ -7,6 +7,7 @@ import numpy as np
 
 from earmark.arrays import Floats, as_float32
 from earmark.errors import InputError
+from earmark.formats.settings import conformed
 from earmark.models.densities import checked_frames
 
 
@@ -29,9 +30,15 @@ class Lda:
         with one speaker, when Sb is zero. `shrinkage` adds that share of Sw's diagonal to it,
         for features that depend on one another.
         """
-        means, within = [], np.zeros((1, 1))
+        if not 0 <= shrinkage <= 1:
+            raise InputError(f"shrinkage is {shrinkage}; use 0 to 1.")
+        dimensions = conformed("dimensions", dimensions, int | None)
+        means: list[Floats] = []
+        within = np.zeros((1, 1))
         for frames in classes:
             exact = checked_frames(frames).astype(np.float64)
+            if means and exact.shape[1] != len(means[0]):
+                raise InputError("Every speaker's frames must have the same dimensions.")
             means.append(exact.mean(axis=0))
             exact -= means[-1]
             within = within + exact.T @ exact / len(exact)
@@ -64,4 +71,6 @@ class Lda:
         return kept / self.separability if self.separability else 1.0
 
     def __call__(self, frames: Floats) -> Floats:
+        if np.shape(frames)[-1:] != self.centre.shape:
+            raise InputError(f"This LDA takes frames of {len(self.centre)} dimensions.")
         return as_float32((frames - self.centre) @ self.matrix.T)

@@ -7,6 +7,7 @@ import numpy as np
 
 from earmark.arrays import Floats, Ints
 from earmark.errors import InputError
+from earmark.formats.settings import conformed
 from earmark.models.densities import Tally, Tiled, checked_frames, make_table, value_rows
 from earmark.runtime.compiling import kernel
 
@@ -21,10 +22,17 @@ class Codebook:
 
     centres: Floats
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "centres", np.asarray(self.centres))
+
     @classmethod
     def fit(cls, frames: Floats, size: int, seed: int = 0, rounds: int = 100) -> "Codebook":
-        """k-means from `size` frames picked at random."""
-        if not 1 <= size <= MAX_SIZE:
+        """k-means from `size` frames picked at random.
+
+        Raises:
+            InputError: `size` is out of range, or there are too few frames, or one is not finite.
+        """
+        if not 1 <= (size := conformed("size", size, int)) <= MAX_SIZE:
             raise InputError(f"A model's size must be 1 to {MAX_SIZE}, not {size}.")
         frames = checked_frames(frames, size)
         starts = np.random.default_rng(seed).choice(len(frames), size, replace=False)
@@ -32,6 +40,7 @@ class Codebook:
 
     def refine(self, frames: Floats, rounds: int = 100) -> "Codebook":
         """Lloyd's rounds from these centres. An empty cell takes half of the largest."""
+        frames = checked_frames(frames)
         tiled, values, table = Tiled.of(frames), value_rows(frames), self.table.copy()
         tally, previous = Tally(tiled, values, len(table), hard=True), np.inf
         for _ in range(rounds):

@@ -1,16 +1,18 @@
-"""What an engine file describes, and reading one."""
+"""What an engine file describes, and reading one.
+
+An arrangement's `repr` is the fingerprint of the galleries that use it. Adding, renaming or
+reordering a field here or in `FrontEnd` makes every one of them rebuild its voiceprints.
+"""
 
 import tomllib
-import types
-import typing
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Literal, TypeVar
 
 from earmark.errors import EngineError, InputError
 from earmark.features.front_end import FrontEnd
+from earmark.formats.settings import conform, conformed
 from earmark.models.gaussian_features import Reading
 
-_Section = TypeVar("_Section")
 MAX_COMPONENTS, MAX_GAUSSIANS, MAX_TRANSFORMS = 1024, 256, 8
 
 
@@ -22,6 +24,7 @@ class LdaStep:
     shrinkage: float = 1e-6
 
     def __post_init__(self) -> None:
+        conform(self)
         if not 0 <= self.shrinkage <= 1:
             raise InputError(f"shrinkage is {self.shrinkage}; use 0 to 1.")
 
@@ -35,6 +38,7 @@ class GaussianStep:
     shared: bool = True
 
     def __post_init__(self) -> None:
+        conform(self)
         if not 1 <= self.count <= MAX_GAUSSIANS:
             raise InputError(f"count is {self.count}; use 1 to {MAX_GAUSSIANS}.")
 
@@ -48,6 +52,7 @@ class SpeakerModel:
     relevance: float = 16.0
 
     def __post_init__(self) -> None:
+        conform(self)
         if not 1 <= self.size <= MAX_COMPONENTS:
             raise InputError(f"size is {self.size}; use 1 to {MAX_COMPONENTS}.")
         if not 0 < self.relevance <= 1e6:
@@ -89,9 +94,17 @@ def split_own(steps: tuple[Step, ...]) -> tuple[tuple[Step, ...], GaussianStep |
     return steps, None
 
 
+_Section = TypeVar("_Section", FrontEnd, LdaStep, GaussianStep, SpeakerModel)
+
+
 def parse_arrangement(text: str, origin: str) -> Arrangement:
+    """Read an engine file's text. Keys and choices may be in any case.
+
+    Raises:
+        EngineError: Something is unknown or out of range. The message starts with `origin`.
+    """
     try:
-        tables = _lower_keys(tomllib.loads(text), "the file")
+        tables = _lower_case(tomllib.loads(text))
         if not tables:
             raise InputError("it is empty; give [features], [[transforms]] or [model].")
         if unknown := set(tables) - {"features", "transforms", "model"}:
@@ -102,43 +115,33 @@ def parse_arrangement(text: str, origin: str) -> Arrangement:
             tuple(map(_step, steps if isinstance(steps, list) else [steps])),
             _section(SpeakerModel, tables.get("model", {}), "[model]"),
         )
-    except (tomllib.TOMLDecodeError, InputError) as error:
+    except (ValueError, RecursionError) as error:  # TOML's errors and `InputError` are the first.
         raise EngineError(f"{origin}: {error}") from error
 
 
-def _lower_keys(table: Any, where: str) -> dict[str, Any]:
-    if not isinstance(table, dict):
-        raise InputError(f"{where} must be a table of keys and values.")
-    return {key.lower(): value for key, value in table.items()}
+def _lower_case(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key.lower(): _lower_case(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_lower_case, value))
+    return value.lower() if isinstance(value, str) else value
 
 
 def _step(table: Any) -> Step:
-    table = _lower_keys(table, "[[transforms]]")
-    if _value(Literal["lda", "gaussians"], table.pop("kind", ""), "[[transforms]] kind") == "lda":
+    kind = table.pop("kind", "") if isinstance(table, dict) else "lda"
+    if conformed("[[transforms]] kind", kind, Literal["lda", "gaussians"]) == "lda":
         return _section(LdaStep, table, "[[transforms]]")
     return _section(GaussianStep, table, "[[transforms]]")
 
 
 def _section(kind: type[_Section], table: Any, where: str) -> _Section:
-    hints, table = typing.get_type_hints(kind), _lower_keys(table, where)
-    if unknown := set(table) - set(hints):
-        raise InputError(f"{where} has no key {min(unknown)!r}; it takes {', '.join(hints)}.")
-    return kind(**{key: _value(hints[key], table[key], f"{where} {key}") for key in table})
-
-
-def _value(hint: Any, value: Any, where: str) -> Any:
-    origin, options = typing.get_origin(hint), typing.get_args(hint)
-    if origin is tuple:
-        return tuple(
-            _value(options[0], v, where) for v in (value if type(value) is list else [value])
-        )
-    if origin is types.UnionType:
-        return _value(options[0], value, where)
-    if origin is Literal:
-        if str(value).lower() not in options:
-            raise InputError(f"{where} is {value!r}; use one of {', '.join(options)}.")
-        return value.lower()
-    if type(value) is not hint and (hint, type(value)) != (float, int):
-        wanted = {int: "a whole number", float: "a number", bool: "true or false"}[hint]
-        raise InputError(f"{where} is {value!r}; it must be {wanted}.")
-    return hint(value)
+    """Each class checks its own values, as it does when it is made in Python."""
+    if not isinstance(table, dict):
+        raise InputError(f"{where} must be a table of keys and values.")
+    keys = [field.name for field in fields(kind)]
+    if unknown := set(table) - set(keys):
+        raise InputError(f"{where} has no key {min(unknown)!r}; it takes {', '.join(keys)}.")
+    try:
+        return kind(**table)
+    except InputError as error:
+        raise InputError(f"{where} {error}") from error

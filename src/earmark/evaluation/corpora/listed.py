@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from unicodedata import normalize
@@ -15,6 +16,7 @@ from earmark.formats.tables import read_table
 from earmark.formats.times import parse_time
 
 _SPEAKER = ("speaker", "speakerid", "spk", "spkid", "name", "label")
+_SEGMENT = re.compile(r"(\S+)\s+(\S+)\s+(\S+)(?:\s+([0-9]{1,2}))?")
 _SEX = ("sex", "gender")
 _MANIFEST = {
     "path": ("path", "file", "filepath", "filename", "audio", "audiopath", "audiofilepath", "wav"),
@@ -45,10 +47,11 @@ def _audio_file(text: str, folders: list[Path], where: str) -> Path:
     raise InputError(f"{where}: there is no file {text!r} in {folders[0]}.")
 
 
-def _part(path: Path, start: str, end: str, where: str) -> Source:
+def _part(path: Path, start: str, end: str, where: str, channel: int | None = None) -> Source:
+    is_open = re.fullmatch(r"|-1(\.0*)?", end)  # Kaldi's -1 is the end of the recording.
     try:
-        span = parse_time(start or "0"), math.inf if end in ("", "-1") else parse_time(end)
-        return Excerpt(path, (span,)) if start or end else path
+        span = parse_time(start or "0"), math.inf if is_open else parse_time(end)
+        return Excerpt(path, (span,), channel) if start or end else path
     except InputError as error:
         raise InputError(f"{where}: {error}") from error
 
@@ -103,12 +106,14 @@ def read_kaldi(folder: Path) -> Corpus:
     if (folder / "segments").exists():
         parts = {}
         for where, name, entry in _keyed_lines(folder / "segments", "ID RECORDING START END"):
-            recording, *times = entry.split()
-            if len(times) != 2 or recording not in files:
+            fields = _SEGMENT.fullmatch(entry)
+            if not fields or (recording := fields[1]) not in files:
                 raise InputError(
-                    f"{where}: expected ID RECORDING START END, of a recording in wav.scp."
+                    f"{where}: expected ID RECORDING START END [CHANNEL], "
+                    "of a recording in wav.scp."
                 )
-            parts[name] = recording, _part(files[recording], times[0], times[1], where)
+            channel = int(fields[4]) + 1 if fields[4] else None  # Kaldi counts them from 0.
+            parts[name] = recording, _part(files[recording], fields[2], fields[3], where, channel)
     utterances = []
     for where, name, speaker in _keyed_lines(folder / "utt2spk", "ID SPEAKER"):
         if name not in parts:
