@@ -10,11 +10,11 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's l
 MEMORY_BYTES = 700 << 20
 
 
-def capped(*arguments, cwd):
+def capped(*arguments, cwd, limit="RLIMIT_DATA", size=MEMORY_BYTES):
     import resource
 
     def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
+        resource.setrlimit(getattr(resource, limit), (size, size))
 
     process = earmark_process(*arguments, cwd=cwd, preexec_fn=cap)
     return process.communicate()[1], process.returncode
@@ -87,3 +87,10 @@ def test_running_out_of_memory_is_said_in_words(tmp_path):
     silent_wav(tmp_path / "long.wav", 10 * 3600, rate=16000)
     message, status = capped("features", "long.wav", "--out", "a.npy", cwd=tmp_path)
     assert (status, "not enough memory" in message) == (2, True), message
+
+
+@pytest.mark.parametrize("megabytes", [250, 400])
+def test_libraries_that_do_not_fit_are_said_in_words(megabytes, gallery, tmp_path):
+    cap = {"limit": "RLIMIT_AS", "size": megabytes << 20}
+    message, status = capped("identify", clip("june-3"), cwd=tmp_path, **cap)
+    assert (status, message.count("\n"), "not enough memory" in message) == (2, 1, True), message

@@ -22,10 +22,8 @@ import numpy as np  # noqa: E402
 
 ROOT = Path(__file__).parent.parent
 #: Modules that hold kernels are left out, since Numba cannot compile instrumented code.
-GUIDED = ["earmark.formats", "earmark.audio", "earmark.evaluation.corpora", "tomllib", "wave"]
-with atheris.instrument_imports(
-    include=[*GUIDED, "earmark.engines.papers.arrangement"], exclude=["earmark"]
-):
+KERNELS = ["earmark.runtime", "earmark.features", "earmark.models", "earmark.speech"]
+with atheris.instrument_imports(include=["earmark", "tomllib", "wave"], exclude=KERNELS):
     from earmark.audio.decode import read_blocks, read_channels
     from earmark.audio.signal import Audio
     from earmark.audio.source import Excerpt

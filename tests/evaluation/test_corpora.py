@@ -112,6 +112,11 @@ def test_a_kaldi_folder_with_segments_and_no_commands(tmp_path):
     corpus = read_corpus(tmp_path)
     assert labels(corpus) == [("ada", "rec"), ("bob", "rec")]
     assert corpus.utterances[0].source == Excerpt(tmp_path / "a b.wav", ((0.5, 2),))
+    (tmp_path / "segments").write_text("u1 rec 0.5 -1.00\nu2 rec 3 -1 1\n")
+    assert [utterance.source for utterance in read_corpus(tmp_path).utterances] == [
+        Excerpt(tmp_path / "a b.wav", ((0.5, float("inf")),)),
+        Excerpt(tmp_path / "a b.wav", ((3, float("inf")),), channel=2),
+    ]
     (tmp_path / "wav.scp").write_text(f"rec touch {tmp_path}/ran |\n")
     with pytest.raises(InputError, match="line 1: this is a command"):
         read_corpus(tmp_path)

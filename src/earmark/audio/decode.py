@@ -128,12 +128,6 @@ def read_channels(source: Source, progress: Progress = no_progress) -> Iterator[
             position = start + rows.shape[1]
 
 
-def read_sides(source: Source, progress: Progress = no_progress) -> Iterator[list[Floats]]:
-    """Like `read_channels`, but a block is [left, right] or [mono]."""
-    for block in read_channels(source, progress):
-        yield list(block.samples) if len(block.samples) == 2 else [to_mono(block.samples.T)]
-
-
 def read_pipe(pipe: BinaryIO) -> Iterator[Floats]:
     """Mono samples at 16 kHz, as soon as they arrive and for as long as they do."""
     from earmark.audio.ffmpeg import live_blocks

@@ -3,6 +3,7 @@
 import atexit
 import io
 import os
+import re
 import sys
 from importlib import import_module
 
@@ -12,6 +13,13 @@ from earmark.cli.output import complain
 from earmark.errors import EarmarkError
 
 _INTERRUPTED = 130
+_NO_MEMORY = "There is not enough memory for this. Free some, or give less at a time."
+#: How the loader, C++, ONNX Runtime and Python's threads each say it.
+_ALLOCATION_FAILURE = re.compile(
+    "failed to map segment|cannot map zero-fill|cannot allocate memory|bad_alloc"
+    "|failed to allocate|can't start new thread|pthread_create failed",
+    re.IGNORECASE,
+)
 #: In the order that --help lists them.
 _COMMAND_MODULES = (
     "demo",
@@ -48,26 +56,46 @@ class _Commands(click.Group):
         """Exit status 1 means "no", so every failure must give 2."""
         try:
             return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+        except (click.ClickException, click.exceptions.Exit):
             raise
+        except BrokenPipeError:
+            pass  # Nobody is reading any more. Click would exit with 1.
         except (KeyboardInterrupt, click.Abort):
             complain("Interrupted.")
             ctx.exit(_INTERRUPTED)
-        except EarmarkError as error:
-            complain(str(error))
-        except MemoryError:
-            complain("There is not enough memory for this. Free some, or give less at a time.")
-        except OSError as error:
-            complain(f"{error.filename}: {error.strerror}." if error.filename else str(error))
         except Exception as error:
-            missing = (getattr(error, "name", "") or "") if isinstance(error, ImportError) else ""
-            extras = [e for e, modules in _EXTRAS.items() if missing.partition(".")[0] in modules]
-            if extras:
-                remedy = f"pip install '.[{extras[0]}]' in Earmark's folder"
-                complain(f"This needs the {extras[0]} extra: {remedy}.")
+            if explanation := _explanation(error):
+                complain(explanation)
             else:
                 sys.excepthook(*sys.exc_info())
         raise click.exceptions.Exit(2)
+
+
+def _explanation(error: Exception) -> str | None:
+    """What went wrong, in words, unless it is a bug."""
+    if _is_out_of_memory(error):
+        return _NO_MEMORY
+    if isinstance(error, EarmarkError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    missing = (error.name or "").partition(".")[0] if isinstance(error, ImportError) else ""
+    for extra, modules in _EXTRAS.items():
+        if missing in modules:
+            return f"This needs the {extra} extra: pip install '.[{extra}]' in Earmark's folder."
+    return None
+
+
+def _is_out_of_memory(error: BaseException | None) -> bool:
+    """Libraries wrap it in errors of their own, so the whole chain of causes is searched."""
+    while error is not None:
+        if isinstance(error, EarmarkError):
+            if error.__cause__ is None:  # Its text may quote anything that the user typed.
+                return False
+        elif isinstance(error, MemoryError) or _ALLOCATION_FAILURE.search(str(error)):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -104,6 +132,9 @@ def main() -> None:
     atexit.register(_leave, status)  # Registered first, so the libraries' own run before it.
     try:
         earmark(prog_name="earmark")
+    except MemoryError:  # There was too little left even to say so in the usual way.
+        os.write(2, f"earmark: {_NO_MEMORY}\n".encode())
+        os._exit(2)
     except SystemExit as stop:
         status.append(int(stop.code or 0))
         if stop.code == _INTERRUPTED:  # Do not wait for threads that are deep in a long file.

@@ -39,6 +39,10 @@ gallery = click.option(
     "--gallery", "gallery_path", type=PATH, envvar="EARMARK_GALLERY",
     help="The gallery file.  [default: EARMARK_GALLERY, else voices.db]",
 )  # fmt: skip
+index = click.option(
+    "--index", "index_path", type=PATH, envvar="EARMARK_INDEX",
+    help="The index file.  [default: EARMARK_INDEX, else archive.db]",
+)  # fmt: skip
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 false_accept = click.option(
     "--false-accept", type=_Rate(), default=DEFAULT_FALSE_ACCEPT, show_default=True,
@@ -80,16 +84,6 @@ def source(file: str, channel: int | None = None, track: int | None = None) -> "
 
     recording = sys.stdin.buffer if file == "-" else file
     return Excerpt(recording, channel=channel, track=track) if channel or track else recording
-
-
-def check_output(out: Path | None, *inputs: str | Path) -> None:
-    """Refuse, before any long work, an output that cannot be written or would destroy an input."""
-    if out is None:
-        return
-    if not out.parent.is_dir():
-        raise click.UsageError(f"There is no folder {out.parent} to write {out.name} in.")
-    if out.exists() and any(Path(each).exists() and out.samefile(each) for each in inputs):
-        raise click.UsageError(f"Writing to {out} would destroy an input; choose another --out.")
 
 
 @contextmanager

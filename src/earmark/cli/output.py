@@ -5,7 +5,7 @@ import math
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import click
@@ -18,11 +18,13 @@ _LOG_SECONDS = 30
 
 
 def note(message: str) -> None:
-    click.echo(printable(message), err=True)
+    with suppress(OSError):  # A closed standard error must not change the exit status.
+        click.echo(printable(message), err=True)
 
 
 def complain(message: str) -> None:
-    click.secho(f"earmark: {printable(message)}", err=True, fg="red")
+    with suppress(OSError):
+        click.secho(f"earmark: {printable(message)}", err=True, fg="red")
 
 
 def print_json(record: Record | dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """`reproduce`: the two papers' studies."""
 
+from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,7 @@ def reproduce() -> None:
 
 
 def _conclude(claims: "list[Claim]", out: Path) -> None:
-    print_table(("The paper says", "Here", "Evidence"), [claim.row for claim in claims])
+    print_table(("The paper says", "Here", "Evidence"), map(astuple, claims))
     note(f"Wrote {out / 'report.html'}.")
 
 
@@ -38,9 +39,11 @@ def concatenation(
     corpus_path: Path, out: Path, telephone: Path | None, speakers: int, seed: int
 ) -> None:
     """Zilca and Bistritz: concatenated features, LDA, VQ and GMM."""
+    from earmark.evaluation.html import check_report
     from earmark.evaluation.studies.concatenation import run_study
     from earmark.evaluation.studies.concatenation_report import claims, write_study
 
+    check_report(out, [corpus_path, telephone])
     corpus, calls = corpora.read(corpus_path), corpora.read(telephone) if telephone else None
     with progress_bar("Running 240 cells") as progress:
         cells, method = run_study(corpus, calls, speakers, seed, progress)
@@ -55,9 +58,11 @@ def concatenation(
 @corpora.seed
 def robust_features(corpus_path: Path, out: Path, speakers: int, seed: int) -> None:
     """Rao, Prasad and Rao: Gaussian features and GMMs."""
+    from earmark.evaluation.html import check_report
     from earmark.evaluation.studies.robust_features import run_study
     from earmark.evaluation.studies.robust_features_report import claims, write_study
 
+    check_report(out, [corpus_path])
     corpus = corpora.read(corpus_path)
     with progress_bar("Running both tables") as progress:
         cells, method = run_study(corpus, speakers, seed, progress)

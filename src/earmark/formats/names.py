@@ -36,6 +36,8 @@ def clean_name(name: str) -> str:
 
 def printable(text: str) -> str:
     """A file name, with whatever would upset a terminal or an encoder spelled out."""
+    if text.isprintable():
+        return text
     return "".join(ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
 
 

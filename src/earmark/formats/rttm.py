@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import PurePath
 from urllib.parse import quote, unquote
 
@@ -21,6 +22,7 @@ _CONFIDENCE = re.compile(r"<NA>|[\d.]*", re.IGNORECASE)
 _MISSING = re.compile(r"#?N/A|#?NA|<NA>|-?NaN|-?nan|NULL|null|None|n/a|-?1\.#(IND|QNAN)")
 
 
+@lru_cache(maxsize=1024)
 def _field(text: str) -> str:
     text = re.sub(r'[\s%;]|^"', lambda match: quote(match[0]), printable(text))
     return f"%{ord(text[0]):02X}{text[1:]}" if _MISSING.fullmatch(text) else text

@@ -1,20 +1,62 @@
 """What the two studies share."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import astuple, dataclass
+from typing import Literal, TypeVar
 
 import numpy as np
+from scipy.special import stdtrit
 
-from earmark.arrays import Floats
+from earmark.arrays import Floats, Ints
 from earmark.engines.papers.arrangement import GaussianStep, SpeakerModel
 from earmark.engines.papers.pipeline import Modeller
 from earmark.errors import InputError
 from earmark.evaluation import html
 from earmark.evaluation.corpora import Corpus
+from earmark.evaluation.metrics import ranks
+from earmark.results import Record
 from earmark.runtime.threads import stream_map
 
 _Material = TypeVar("_Material")
+Verdict = Literal["Held", "Not held", "Cannot tell"]
+_CONFIDENCE = 0.95
+PAIRED_TEST = (
+    "Each claim is judged by a paired t-test over speakers. It has held if the 95% interval of the "
+    "difference lies wholly on the claim's side, and not held if wholly on the other."
+)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The mean of a paired difference in points, and the half-width of its interval."""
+
+    mean: float
+    margin: float
+
+    @classmethod
+    def of(cls, by_speaker: Floats, tests: int) -> "Difference":
+        """Speakers are the samples, since one speaker's `tests` are not independent."""
+        count = len(by_speaker)
+        quantile = stdtrit(count - 1, (1 + _CONFIDENCE) / 2)
+        margin = float(quantile * np.std(by_speaker, ddof=1) / np.sqrt(count))
+        # Tests on which two systems never differ do not prove them equal: the rule of three.
+        return cls(float(np.mean(by_speaker)), max(margin, 100 * 3 / tests))
+
+    def within(self, low: float = -math.inf, high: float = math.inf) -> Verdict:
+        least, most = self.mean - self.margin, self.mean + self.margin
+        if low < least and most < high:
+            return "Held"
+        return "Not held" if most < low or high < least else "Cannot tell"
+
+    def __str__(self) -> str:
+        return f"{self.mean:+.1f} \N{PLUS-MINUS SIGN} {self.margin:.1f}"
+
+
+def all_of(*verdicts: Verdict) -> Verdict:
+    if "Not held" in verdicts:
+        return "Not held"
+    return "Cannot tell" if "Cannot tell" in verdicts else "Held"
 
 
 @dataclass(frozen=True)
@@ -22,16 +64,23 @@ class Claim:
     """One of a paper's findings, checked against this run."""
 
     statement: str
-    held: bool
+    verdict: Verdict
     evidence: str
-
-    @property
-    def row(self) -> tuple[str, str, str]:
-        return self.statement, "Held" if self.held else "Not held", self.evidence
 
 
 def claims_table(claims: Sequence[Claim]) -> str:
-    return html.table(("The paper says", "Here", "Evidence"), [claim.row for claim in claims])
+    return html.table(("The paper says", "Here", "Evidence"), map(astuple, claims))
+
+
+def rates_by_speaker(table: Floats, truth: Ints) -> tuple[float, ...]:
+    """The percent of each speaker's tests that [tests, speakers] scores identify."""
+    is_right = ranks(table, truth) == 1
+    return tuple(100 * float(is_right[truth == speaker].mean()) for speaker in np.unique(truth))
+
+
+def without_speakers(cell: Record) -> dict[str, object]:
+    """A cell as a row of results.csv."""
+    return {key: value for key, value in vars(cell).items() if key != "by_speaker"}
 
 
 def score_table(

@@ -17,7 +17,12 @@ from earmark.evaluation.corpora.corpus import speech_of
 from earmark.evaluation.corpora.trees import TIMIT, sentence_of
 from earmark.evaluation.metrics import ranks
 from earmark.evaluation.protocol import heard_through
-from earmark.evaluation.studies.common import describe_speakers, pick_speakers, score_table
+from earmark.evaluation.studies.common import (
+    describe_speakers,
+    pick_speakers,
+    rates_by_speaker,
+    score_table,
+)
 from earmark.models import Lda
 from earmark.results import Progress, Record, no_progress, reported
 from earmark.runtime.threads import parallel_map, stream_map
@@ -52,6 +57,7 @@ class Cell(Record):
     identified: float
     tests: int
     j_kept: float | None
+    by_speaker: tuple[float, ...]
 
 
 def _timit_material(corpus: Corpus, names: Sequence[str]) -> Material:
@@ -140,19 +146,12 @@ def _cells(
         kept = round(100 * lda.share_kept, 1)
     cells, width = [], training[0].shape[1]
     for model, size in product(MODELS, SIZES):
-        places = ranks(score_table(training, tests, SpeakerModel(model, size)), np.array(truth))
+        table = score_table(training, tests, SpeakerModel(model, size))
+        identified = round(100 * float(np.mean(ranks(table, np.array(truth)) == 1)), 1)
         parameters = size * (width if model == "vq" else 2 * width + 1)
+        rates = rates_by_speaker(table, np.array(truth))
         cells.append(
-            Cell(
-                channel,
-                name,
-                model,
-                size,
-                parameters,
-                round(100 * float(np.mean(places == 1)), 1),
-                len(tests),
-                kept,
-            )
+            Cell(channel, name, model, size, parameters, identified, len(tests), kept, rates)
         )
     return cells
 

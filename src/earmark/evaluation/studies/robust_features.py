@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import product
+from statistics import fmean
 
 import numpy as np
 
@@ -12,8 +13,12 @@ from earmark.engines.papers.pipeline import Transforms
 from earmark.evaluation.corpora import Corpus
 from earmark.evaluation.corpora.corpus import speech_of
 from earmark.evaluation.corpora.trees import TIMIT
-from earmark.evaluation.metrics import ranks
-from earmark.evaluation.studies.common import describe_speakers, pick_speakers, score_table
+from earmark.evaluation.studies.common import (
+    describe_speakers,
+    pick_speakers,
+    rates_by_speaker,
+    score_table,
+)
 from earmark.results import Progress, Record, no_progress, reported
 from earmark.runtime.threads import stream_map
 
@@ -53,6 +58,8 @@ class Cell(Record):
     #: In percent: here, and as the paper found on TIMIT.
     identified: float
     paper: float | None
+    tests: int = 0
+    by_speaker: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -63,10 +70,11 @@ class _System:
     size: int = 32
 
 
-def _rates(system: _System, frames: Floats, tested: int) -> dict[int, float]:
-    """Percent identified by test length, from [speakers, seconds, frames a second, MFCC].
+def _rates(system: _System, frames: Floats, tested: int) -> dict[int, tuple[float, ...]]:
+    """Each speaker's percent identified by test length.
 
-    The last `tested` seconds are scored one by one; a longer test's score is the mean of its own.
+    `frames` is [speakers, seconds, frames a second, MFCC]. The last `tested` seconds are scored
+    one by one; a longer test's score is the mean of its own.
     """
     frames = frames[..., : system.mfcc_count]
     training = [
@@ -84,8 +92,8 @@ def _rates(system: _System, frames: Floats, tested: int) -> dict[int, float]:
         clips = (
             by_second[:, : tested // length * length].reshape(-1, length, len(frames)).mean(axis=1)
         )
-        places = ranks(clips, np.repeat(range(len(frames)), tested // length))
-        rates[length] = round(100 * float(np.mean(places == 1)), 1)
+        truth = np.repeat(range(len(frames)), tested // length)
+        rates[length] = rates_by_speaker(clips, truth)
     return rates
 
 
@@ -159,5 +167,8 @@ def run_study(
     )
     if corpus.kind == TIMIT:
         method += " Speakers with under 30 s left to train on use what they have."
-    cells = [replace(cell, identified=rates[system][cell.test_seconds]) for system, cell in plan]
+    cells = []
+    for system, cell in plan:
+        own, tests = rates[system][cell.test_seconds], len(frames) * (tested // cell.test_seconds)
+        cells.append(replace(cell, identified=round(fmean(own), 1), tests=tests, by_speaker=own))
     return cells, method

@@ -4,10 +4,19 @@ from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 
+from earmark.arrays import Floats
 from earmark.evaluation import html
-from earmark.evaluation.studies.common import Claim, claims_table
+from earmark.evaluation.studies.common import (
+    PAIRED_TEST,
+    Claim,
+    Difference,
+    all_of,
+    claims_table,
+    without_speakers,
+)
 from earmark.evaluation.studies.robust_features import (
     ORDERS,
     PLAIN,
@@ -35,49 +44,67 @@ def _grid(cells: Sequence[Cell], table: str = "2") -> dict[tuple[str, int, int, 
 
 
 def claims(cells: Sequence[Cell]) -> list[Claim]:
-    def rate(seconds: int = 20, size: int = 32, length: int = 3, name: str = PRESET) -> float:
-        return _grid(cells)[name, seconds, size, length].identified
+    grid, sweep = _grid(cells), _sweep(cells)
 
-    sweep = _sweep(cells)
-    best = max(ORDERS, key=lambda order: sweep[SWEEPS[0], order].identified)
-    reading = max(
-        (
-            c
-            for c in _grid(cells, "readings").values()
-            if "MFCC" not in c.features and c.test_seconds == 3
-        ),
-        key=lambda c: c.identified,
-    )
+    def rates(seconds: int = 20, size: int = 32, length: int = 3, name: str = PRESET) -> Floats:
+        return np.array(grid[name, seconds, size, length].by_speaker)
+
+    def difference(by_speaker: Floats) -> Difference:
+        return Difference.of(by_speaker, grid[PRESET, 20, 32, 3].tests)
+
+    def claim(statement: str, compared: list[Floats], labels: str, *gains: Floats) -> Claim:
+        """That each of `gains` is above zero."""
+        differences = list(map(difference, gains))
+        figures = ", ".join(f"{each.mean():.1f}%" for each in compared)
+        evidence = f"{figures} {labels} ({', '.join(map(str, differences))})"
+        return Claim(statement, all_of(*(each.within(low=0) for each in differences)), evidence)
+
+    usual, plain = rates(), rates(name=PLAIN)
+    readings = [c for c in _grid(cells, "readings").values() if c.test_seconds == 3]
+    gaussian = max((c for c in readings if "MFCC" not in c.features), key=lambda c: c.identified)
+    best = np.array(gaussian.by_speaker)
+    by_order = np.array([sweep[SWEEPS[0], order].by_speaker for order in ORDERS])
+    is_favoured = np.array([20 <= order <= 24 for order in ORDERS])
+    favoured, others = by_order[is_favoured].mean(axis=0), by_order[~is_favoured].mean(axis=0)
+    few, many, short, long = rates(size=4), rates(size=64), rates(length=1), rates(length=5)
     return [
         Claim(
             "With 20 s to train, 32 components and 3 s tests, all are identified",
-            rate() >= 99,
-            f"{rate()}%",
+            difference(usual).within(low=99),
+            f"{usual.mean():.1f}% ({difference(usual - 100)})",
         ),
-        Claim(
+        claim(
             "The Gaussian features improve on the MFCC they are made from",
-            reading.identified > rate(name=PLAIN),
-            f"{reading.identified}% for the best reading, against {rate(name=PLAIN)}%",
+            [best, plain],
+            "for the best reading and for MFCC",
+            best - plain,
         ),
-        Claim(
+        claim(
             "The best order is 20 to 24",
-            20 <= best <= 24,
-            f"{best}, at {sweep[SWEEPS[0], best].identified}%",
+            [favoured, others],
+            "at those orders and at the others",
+            favoured - others,
         ),
-        Claim(
+        claim(
             "Gains level off at 32 components",
-            rate(size=64) - rate() < (rate() - rate(size=4)) / 3,
-            f"{rate(size=4)}%, {rate()}% and {rate(size=64)}% at 4, 32 and 64",
+            [few, usual, many],
+            "at 4, 32 and 64",
+            (usual - few) / 3
+            - (many - usual),  # The last doubling gains less than the three before.
         ),
-        Claim(
+        claim(
             "Tests gain much from 1 s to 3 s, and less from 3 s to 5 s",
-            rate() - rate(length=1) > rate(length=5) - rate() >= 0,
-            f"{rate(length=1)}%, {rate()}% and {rate(length=5)}%",
+            [short, usual, long],
+            "at 1, 3 and 5 s",
+            usual - short,
+            (usual - short) - (long - usual),
         ),
-        Claim(
+        claim(
             "Longer training is better",
-            rate(10) < rate() < rate(30),
-            f"{rate(10)}%, {rate()}% and {rate(30)}% at 10, 20 and 30 s",
+            [rates(10), usual, rates(30)],
+            "at 10, 20 and 30 s",
+            usual - rates(10),
+            rates(30) - usual,
         ),
     ]
 
@@ -157,6 +184,7 @@ def write_study(folder: Path, cells: Sequence[Cell], method: str) -> None:
             "the paper's are on TIMIT."
         ),
         html.heading("Claims"),
+        html.paragraph(PAIRED_TEST),
         claims_table(claims(cells)),
         html.heading("Readings of the features (20 s to train, 32 components)"),
         html.table(
@@ -187,5 +215,5 @@ def write_study(folder: Path, cells: Sequence[Cell], method: str) -> None:
         ),
     ]
     html.write_report(
-        folder, "Robust features for speaker recognition", parts, [vars(c) for c in cells]
+        folder, "Robust features for speaker recognition", parts, list(map(without_speakers, cells))
     )
