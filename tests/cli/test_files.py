@@ -1,10 +1,12 @@
 """What commands read and write: pipes, tracks, outputs, backups and transcripts."""
 
+import errno
 import io
 import json
 import os
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from support import SHARED, clip, earmark_process, meeting, needs_shared, write_wav
@@ -106,8 +108,8 @@ def test_a_backup_is_whole_or_absent(run, gallery, monkeypatch):
     run("speakers", "export", "backup")
     next(Path("backup/june").iterdir()).unlink()
     assert "is missing" in run("enroll", "--from", "backup", "--gallery", "b.db", status=2).stderr
-    sizes = iter([b"one clip fits"])
-    monkeypatch.setattr(backup, "wav_bytes", lambda _: next(sizes, None) or Path("/").read_bytes())
+    full = Mock(side_effect=[b"one clip fits", OSError(errno.ENOSPC, "No space left on device")])
+    monkeypatch.setattr(backup, "wav_bytes", full)
     run("speakers", "export", "second", status=2)
     assert sorted(os.listdir()) == ["backup", "voices.db"]
 
