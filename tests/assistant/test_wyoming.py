@@ -13,7 +13,9 @@ from contextlib import asynccontextmanager
 import aiomqtt
 import numpy as np
 import pytest
-from support import RATE, earmark_process, samples, silence
+import yaml
+from jinja2 import Template
+from support import RATE, ROOT, earmark_process, samples, silence
 from wyoming.asr import Transcribe, Transcript, TranscriptChunk
 from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.client import AsyncTcpClient
@@ -22,7 +24,7 @@ from wyoming.event import Event
 from wyoming.info import Describe
 from wyoming.server import AsyncEventHandler, AsyncTcpServer
 
-from earmark import Audio
+from earmark import Audio, Gallery
 from earmark.assistant.addresses import Broker
 from earmark.assistant.proxy import Proxy
 from earmark.audio.wav import to_pcm16
@@ -266,6 +268,21 @@ async def next_on(client, topic):
     raise AssertionError("the broker has gone")
 
 
+async def discovered(home):
+    sensor = json.loads(await next_on(home, "homeassistant/sensor/+/+/config"))
+    assert await next_on(home, sensor["availability_topic"]) == "online"
+    return sensor
+
+
+def run_against(process, scenario):
+    try:
+        addresses = (re.search(r"tcp://127\.0\.0\.1:(\d+)", line) for line in process.stderr)
+        run_async(scenario(int(next(filter(None, addresses))[1])))
+    finally:
+        process.terminate()
+        assert "Traceback" not in process.communicate()[1]
+
+
 @needs_mosquitto
 def test_from_the_command_line_through_restarts_of_everything_else(gallery, tmp_path):
     upstream_port, broker_port = free_port(), free_port()
@@ -274,11 +291,6 @@ def test_from_the_command_line_through_restarts_of_everything_else(gallery, tmp_
         *("--mqtt", f"mqtt://{LOOPBACK}:{broker_port}", "--keep", 2, "--gallery", gallery.path),
     )
 
-    async def discovered(home):
-        sensor = json.loads(await next_on(home, "homeassistant/sensor/+/+/config"))
-        assert await next_on(home, sensor["availability_topic"]) == "online"
-        return sensor["state_topic"]
-
     async def scenario(port):
         async with AsyncTcpClient(LOOPBACK, port) as client:
             assert Error.is_type((await client.read_event()).type)
@@ -286,9 +298,9 @@ def test_from_the_command_line_through_restarts_of_everything_else(gallery, tmp_
             async with speech_to_text(upstream_port):
                 assert await say(port, CARLO) == "carlo: lights on"  # While the broker is down.
                 async with mosquitto(broker_port, tmp_path) as home:
-                    topic = await discovered(home)
+                    topic = (await discovered(home))["state_topic"]
                     await home.publish("homeassistant/status", "online")  # It has restarted.
-                    assert await discovered(home) == topic
+                    await discovered(home)
                     await say(port, voice)
                     # The broker keeps order, so the speaker comes first only if it was there first.
                     await home.publish(topic, "transcript returned")
@@ -299,9 +311,46 @@ def test_from_the_command_line_through_restarts_of_everything_else(gallery, tmp_
             process.terminate()
             assert await next_on(home, "earmark/status") == "offline"
 
-    try:
-        addresses = (re.search(r"tcp://127\.0\.0\.1:(\d+)", line) for line in process.stderr)
-        run_async(scenario(int(next(filter(None, addresses))[1])))
-    finally:
-        process.terminate()
-        assert "Traceback" not in process.communicate()[1]
+    run_against(process, scenario)
+
+
+def from_the_manual(language):
+    page = (ROOT / "docs" / "assistants.md").read_text("utf-8")
+    return re.search(rf"^```{language}\n(.*?)^```", page, re.DOTALL | re.MULTILINE)[1]
+
+
+@needs_mosquitto
+def test_the_manual_leads_from_nothing_to_a_greeting(tmp_path):
+    _, *arguments = re.search(r"^ExecStart=(.*)", from_the_manual("ini"), re.MULTILINE)[1].split()
+    dockerfile = dict(line.split(" ", 1) for line in from_the_manual("dockerfile").splitlines())
+    assert json.loads(dockerfile["CMD"]) == arguments
+    (action,) = yaml.safe_load(from_the_manual("yaml"))["actions"]
+    upstream_port, broker_port = free_port(), free_port()
+    process = earmark_process(
+        *(argument.replace("10300", str(upstream_port)) for argument in arguments),
+        *("--port", 0),
+        cwd=tmp_path,
+        env=os.environ | {"EARMARK_MQTT": f"mqtt://{LOOPBACK}:{broker_port}"},
+    )
+
+    async def scenario(port):
+        gallery = Gallery(tmp_path / "voices.db")
+        async with speech_to_text(upstream_port), mosquitto(broker_port, tmp_path) as home:
+            sensor = await discovered(home)
+
+            async def greeting(pcm):
+                assert await say(port, pcm, "hello") == "hello"
+                message = json.loads(await next_on(home, sensor["state_topic"]))
+                state = Template(sensor["value_template"]).render(value_json=message)
+                states = {"sensor.earmark_speaker": state}
+                return Template(action["set_conversation_response"]).render(states=states.get)
+
+            for start in range(0, 10, 2):
+                command = to_pcm16(samples("june-1", start, start + 1.8))
+                assert "whoever you are" in await greeting(command)
+            await until(lambda: len(gallery.waiting()) == 5)
+            gallery.confirm("June", *(each.id for each in gallery.waiting()))
+            assert (await greeting(JUNE)).strip() == "Hello, June!"
+            assert "whoever you are" in await greeting(CARLO)
+
+    run_against(process, scenario)

@@ -97,7 +97,7 @@ def _go_through(gallery: "Gallery") -> None:
         if key == "d":
             gallery.discard(utterance.id, missing_ok=True)
         elif key in "yn":
-            name = utterance.speaker if key == "y" else click.prompt("Name")
+            name: str = (key == "y" and utterance.speaker) or click.prompt("Name")
             numbers = [*too_short.pop(name, []), utterance.id]
             try:
                 _note_added(gallery.confirm(name, *numbers))

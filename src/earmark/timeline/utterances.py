@@ -119,15 +119,15 @@ class UtteranceStream:
         began = self._held_from / SPEECH_RATE
         audio = Audio(self._release(blocks), SPEECH_RATE, "<live>")
         self._quiet_frames = None
-        spoken_at = began + np.flatnonzero(detect(audio.samples).speaking) * HOP / SPEECH_RATE
-        if not (len(spoken_at) or even_if_silent):
+        spoken_frames = np.flatnonzero(detect(audio.samples).speaking).tolist()
+        if not (spoken_frames or even_if_silent):
             return []
-        start, end = (spoken_at[0], spoken_at[-1]) if len(spoken_at) else (began, began)
+        frames = (spoken_frames[0], spoken_frames[-1] + 1) if spoken_frames else (0, 0)
+        start, end = (round(began + frame * HOP / SPEECH_RATE, 2) for frame in frames)
         result, kept = self._judge(audio)
         self._answered_since_mark = True
         span = (round(began, 5), round(began + audio.seconds, 5))  # Exact to the sample.
-        times = {"start": round(float(start), 2), "end": round(float(end), 2), "span": span}
-        return [Utterance(**(vars(result) | times), kept=kept)]
+        return [Utterance(**vars(result), start=start, end=end, span=span, kept=kept)]
 
     def _release(self, blocks: int) -> Floats:
         samples = np.concatenate([NO_SAMPLES, *self._held[:blocks]])
