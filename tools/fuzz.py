@@ -20,10 +20,12 @@ os.environ |= {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": WORK.name, "EARMARK_
 import atheris  # noqa: E402
 import numpy as np  # noqa: E402
 
+# Loaded first, and so left without atheris's probes, which Numba could not compile.
+import earmark.features  # noqa: E402
+import earmark.models  # noqa: E402, F401
+
 ROOT = Path(__file__).parent.parent
-#: Modules that hold kernels are left out, since Numba cannot compile instrumented code.
-KERNELS = ["earmark.runtime", "earmark.features", "earmark.models", "earmark.speech"]
-with atheris.instrument_imports(include=["earmark", "tomllib", "wave"], exclude=KERNELS):
+with atheris.instrument_imports(include=["earmark", "tomllib"]):
     from earmark.audio.decode import read_blocks, read_channels
     from earmark.audio.signal import Audio
     from earmark.audio.source import Excerpt

@@ -8,11 +8,12 @@ import pytest
 from av.stream import Disposition
 from hypothesis import given
 from hypothesis import strategies as st
-from support import RATE, SHARED, encode, needs_shared, samples, silence
+from support import RATE, SHARED, audio, clip, encode, needs_shared, samples, silence
 
 from earmark import Audio, Excerpt
 from earmark.audio.decode import read_audio, read_channels, read_spans
 from earmark.errors import AudioError
+from earmark.timeline.excerpts import excerpt_of
 
 CODECS = {
     "mp4": ("aac", "mpeg4"),
@@ -46,7 +47,7 @@ def carlo():
 
 
 def movie(path, *tracks, video_seconds=0, tags=(), options=None):
-    """Each track is a list of (start, signal). `tags` has a language or disposition for each."""
+    """Each track is a list of (start, signal). `tags` has a language, title or flag for each."""
     audio_codec, video_codec = CODECS[path.suffix[1:]]
     with av.open(str(path), "w", options=options) as output:
         streams = [output.add_stream(audio_codec, RATE, layout="mono") for _ in tracks]
@@ -54,7 +55,7 @@ def movie(path, *tracks, video_seconds=0, tags=(), options=None):
             stream.bit_rate = 48000
         for stream, tag in zip(streams, tags, strict=False):
             if isinstance(tag, str):
-                stream.metadata["language"] = tag
+                stream.metadata["language" if len(tag) == 3 else "title"] = tag
             else:
                 stream.disposition = tag
         packets = []
@@ -191,6 +192,15 @@ def test_an_excerpt_of_an_excerpt_is_what_they_share():
     assert inner == Excerpt("a.mkv", ((10, 12), (18, 20)), channel=1, track=2)
 
 
+def test_an_excerpts_timeline_enrols_the_right_person(gallery):
+    talk = audio(samples("june-2", 0, 6), samples("carlo-2", 0, 4), samples("ivrvoice-2", 0, 6))
+    timeline = gallery.timeline(Excerpt(talk, ((6, 16),)))
+    starts = {turn.speaker: turn.start for turn in reversed(timeline.turns)}
+    assert starts == pytest.approx({"carlo": 6, "guest-1": 10}, abs=0.5)
+    gallery.enroll("Irina", excerpt_of(talk, timeline, "guest-1"))
+    assert gallery.identify(clip("ivrvoice-3")).speaker == "Irina"
+
+
 def heard(path, *signals, tags=()):
     movie(path, *([(0, signal)] for signal in signals), tags=tags)
     return [origin.track for origin in next(read_channels(path)).origins]
@@ -222,6 +232,7 @@ def test_which_tracks_are_heard(tmp_path):
     assert heard(path, both, other, tags=["eng", "fra"]) == [None]
     assert heard(path, both, other, tags=["eng", Disposition.dub]) == [None]
     assert heard(path, both, np.tanh(4 * np.roll(both, 400)) / 4 + music) == [None]
+    assert heard(path, both, other, tags=["Original", "French dub"]) == [None]
     assert heard(path, both, first, second) == [None]
     assert heard(path, first, second, both) == [1, 2]
     untagged_dub = [np.r_[voice[: 2 * RATE], pause, voice[-2 * RATE :]] for voice in (both, other)]

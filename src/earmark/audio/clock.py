@@ -50,7 +50,7 @@ def unbroken(
     for time, samples, rate in frames:
         lateness = time + shift - position
         tolerance = _ROUNDING_SECONDS if is_first else _JITTER_SECONDS
-        if lateness < -_RESTART_SECONDS or (lateness > longest_gap and not is_first):
+        if lateness < -_RESTART_SECONDS or lateness > longest_gap:
             shift -= lateness
         elif lateness < -tolerance:
             samples = samples[round(-lateness * rate) :]

@@ -174,7 +174,7 @@ def _mono_spans(
     check_layout(rate, 1)
     wanted: dict[int, _Channels] = {track: [excerpt.channel] for track in tracks}
     for index, _, rows in _spans(reader, wanted, excerpt, rate, progress):
-        yield index, to_mono(rows.T)
+        yield index, rows[0] if len(rows) == 1 else to_mono(rows.T)
 
 
 def _spans(

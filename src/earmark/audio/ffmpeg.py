@@ -1,6 +1,7 @@
 """Decoding with FFmpeg, safely, on the player's clock, and saying why when that fails."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
@@ -54,6 +55,7 @@ _ALTERNATIVE = (
     | Disposition.visual_impaired
     | Disposition.descriptions
 )
+_ALTERNATIVE_TITLE = re.compile(r"\b(dub|dubbed|commentary|audio description)\b", re.IGNORECASE)
 _SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 _NO_DECODER = "FFmpeg has no decoder for this encoding; convert it to 16-bit PCM."
 
@@ -234,11 +236,17 @@ def _labels(container: InputContainer) -> list[TrackLabel]:
             channels=_separable_channels(stream),
             language=None if stream.language in ("und", "unk", "") else stream.language,
             is_default=bool(stream.disposition & Disposition.default),
-            is_alternative=bool(stream.disposition & _ALTERNATIVE),
+            is_alternative=bool(stream.disposition & _ALTERNATIVE)
+            or _is_titled_alternative(stream),
             is_readable=stream.codec_context is not None,
         )
         for number, stream in enumerate(container.streams.audio, 1)
     ]
+
+
+def _is_titled_alternative(stream: av.AudioStream) -> bool:
+    titles = (stream.metadata.get(key, "") for key in ("title", "name", "handler_name"))
+    return any(map(_ALTERNATIVE_TITLE.search, titles))
 
 
 def _separable_channels(stream: av.AudioStream) -> int:
@@ -280,10 +288,14 @@ def _from_the_start(
     if (first := next(frames, None)) is None:
         return 0.0, frames
     origin = 0.0 if first.pts is None else _timestamp(first)
-    if _kind(container) in _TIMED and len(container.streams) > 1:
-        earliest = (container.start_time or 0) / av.time_base
-        if container.start_time is not None and earliest < origin - _LEAD_IN_SECONDS:
-            origin = earliest
+    if (
+        _kind(container) in _TIMED
+        and len(container.streams) > 1
+        and container.start_time is not None
+    ):
+        delay = origin - container.start_time / av.time_base
+        if _LEAD_IN_SECONDS < delay <= _longest_gap_seconds(container):
+            origin -= delay
     return origin, chain([first], frames)
 
 
@@ -315,12 +327,14 @@ def _on_clock(
     start: float,
     on_gap: Callable[[], None],
 ) -> Iterator[Block]:
-    kind = _kind(container)
-    if kind not in _TIMED:
+    if _kind(container) not in _TIMED:
         origin = math.nan
     stamped = (Block(_timestamp(frame) - origin, _samples(frame), frame.rate) for frame in frames)
-    longest_gap = _LONGEST_BROADCAST_GAP_SECONDS if kind in _BROADCAST else math.inf
-    return unbroken(stamped, start, longest_gap, on_gap)
+    return unbroken(stamped, start, _longest_gap_seconds(container), on_gap)
+
+
+def _longest_gap_seconds(container: InputContainer) -> float:
+    return _LONGEST_BROADCAST_GAP_SECONDS if _kind(container) in _BROADCAST else math.inf
 
 
 def _samples(frame: av.AudioFrame) -> np.ndarray:

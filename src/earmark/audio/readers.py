@@ -1,15 +1,18 @@
 """What every kind of recording can do, and the two kinds that need no FFmpeg."""
 
-import wave
+import struct
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import BinaryIO, Protocol
 
 import numpy as np
 
 from earmark.audio.clock import BLOCK_VALUES, Block, check_duration
+from earmark.audio.files import CUT_OFF
 from earmark.audio.signal import Audio, check_layout, full_scale
+from earmark.errors import AudioError
+
+_PCM, _WAV_HEADER_BYTES = 1, 4096
 
 
 @dataclass(frozen=True)
@@ -82,27 +85,41 @@ class PlainWavReader(_Uncompressed):
     recognising the speaker in it.
     """
 
-    def __init__(self, wav: wave.Wave_read) -> None:
-        self._wav = wav
-        super().__init__(wav.getnframes(), wav.getframerate(), wav.getnchannels())
+    def __init__(
+        self, file: BinaryIO, first_byte: int, size: int, rate: int, channels: int
+    ) -> None:
+        self._file, self._first_byte = file, first_byte
+        super().__init__((size - first_byte) // (2 * channels), rate, channels)
         check_duration(self.seconds)
 
     @classmethod
     def open(cls, file: BinaryIO, size: int) -> "PlainWavReader | None":
-        """A reader if this is 16-bit PCM whose header gives a true length."""
+        """A reader if this is 16-bit PCM whose header gives a true length.
+
+        The `wave` module takes a quarter of a short clip's reading time to do this.
+        """
         file.seek(0)
-        with suppress(wave.Error, EOFError, RuntimeError):
-            wav = wave.open(file, "rb")  # noqa: SIM115  # It holds nothing but the caller's file.
-            length = 2 * wav.getnframes() * wav.getnchannels()
-            samples_start = file.tell()
-            file.seek(4)
-            # `wave` reads no further than the outer chunk's size, which some writers get wrong.
-            is_covered = 8 + int.from_bytes(file.read(4), "little") >= size
-            file.seek(samples_start)
-            if wav.getsampwidth() == 2 and 0 < length == size - samples_start and is_covered:
-                return cls(wav)
+        head = file.read(_WAV_HEADER_BYTES)
+        if head[:4] != b"RIFF" or head[8:12] != b"WAVE":
+            return None
+        position, encoding, channels, rate, bits = 12, 0, 0, 0, 0
+        while position + 24 <= len(head):
+            kind, length = struct.unpack_from("<4sI", head, position)
+            position += 8
+            if kind == b"fmt ":
+                encoding, channels, rate, bits = struct.unpack_from("<HHI6xH", head, position)
+            elif kind == b"data":
+                is_plain = (
+                    encoding == _PCM and bits == 16 and channels and length == size - position
+                )
+                return cls(file, position, size, rate, channels) if is_plain else None
+            position += length + length % 2
         return None
 
     def _read(self, first: int, count: int) -> np.ndarray:
-        self._wav.setpos(first)
-        return full_scale(np.frombuffer(self._wav.readframes(count), np.int16))
+        frame_bytes = 2 * self._channels
+        self._file.seek(self._first_byte + first * frame_bytes)
+        data = self._file.read(count * frame_bytes)
+        if len(data) < count * frame_bytes:
+            raise AudioError(CUT_OFF.format(": it got shorter while it was being read"))
+        return full_scale(np.frombuffer(data, "<i2"))

@@ -34,6 +34,8 @@ _LEVEL_CORRELATION, _WAVEFORM_CORRELATION, _SHARED_TIME = 0.6, 0.85, 0.1
 
 def heard_tracks(reader: Reader) -> list[int]:
     """The numbers of the tracks that together hold everybody once."""
+    if len(reader.labels) == 1:
+        return [1]
     readable = [label for label in reader.labels if label.is_readable]
     usable = [label for label in readable if not label.is_alternative] or readable[:1]
     if len(usable) < 2:
@@ -45,7 +47,7 @@ def heard_tracks(reader: Reader) -> list[int]:
     heard = [main.number]
     for label in others:
         sound, rest = sounds[label.number], [sounds[number] for number in heard]
-        if main.language and label.language and label.language != main.language:
+        if label.language and label.language != main.language:
             is_wanted = _own_share(sound, rest) > _OWN_SHARE_IN_ANOTHER_LANGUAGE
         else:
             is_wanted = not _repeats(sound, rest)

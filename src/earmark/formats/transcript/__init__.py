@@ -41,10 +41,15 @@ def read_transcript(path: TextFile) -> Transcript:
     if not is_whisper_cpp and re.search("[\udc80-\udcff]", text):
         text = read_text(path)
     name = str(path)
-    if text.lstrip().startswith(("{", "[")) and not plain.PARAGRAPH_HEADING.match(text):
+    # A file that is none of them gets the message of the format that its suffix names.
+    meant = "" if "-->" in text else name.lower().rpartition(".")[2]
+    is_json = text.lstrip().startswith(("{", "[")) and not plain.PARAGRAPH_HEADING.match(text)
+    if is_json or meant == "json":
         return whisper.read_json(text, name)
     if plain.TSV_HEADER.match(text):
         return plain.read_tsv(text, name)
+    if meant == "tsv":
+        raise InputError(f"{name}, line 1: expected Whisper's start, end and text, between tabs.")
     return subtitles.read_subtitles(text, name)
 
 
