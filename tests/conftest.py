@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import cache
 
 import pytest
 from click.testing import CliRunner
@@ -11,7 +12,10 @@ from hypothesis import settings
 from support import ENROLLED, clip, small_network, write_voices
 
 from earmark import Gallery
+from earmark.assets import ASSETS
 from earmark.cli import earmark as command_line
+from earmark.scoring import cohort
+from earmark.speech.clips import read_speech
 
 # Set before the hub's client is imported: only `from_hub` may see the hub, or this user's models.
 _NO_MODELS = tempfile.TemporaryDirectory()
@@ -24,6 +28,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@cache
+def _small_cohort():
+    """A quarter of the speakers, since many tests calibrate a network."""
+    return [read_speech(file) for file in sorted((ASSETS / "cohort").iterdir())[::4]]
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _isolated_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
@@ -32,6 +42,7 @@ def _isolated_environment(tmp_path_factory):
         patch.delenv("EARMARK_MODELS", raising=False)
         patch.delenv("EARMARK_INDEX", raising=False)
         patch.delenv("EARMARK_TOKEN", raising=False)
+        patch.setattr(cohort, "shipped_cohort", _small_cohort)
         yield
 
 

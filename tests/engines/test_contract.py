@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import ENROLLED, VOICES, clip
+from support import VOICES, clip
 
 from earmark import Gallery
 from earmark.engines.catalogue import EngineSpec
@@ -76,12 +76,19 @@ def test_its_scores_are_finite_for_the_least_and_oddest_speech(enrolled):
 
 
 def test_it_works_in_a_gallery_from_one_speaker_up(name, tmp_path):
+    def ranked(voice):
+        result = Gallery(gallery.path).identify(clip(f"{voice}-3"))
+        return [candidate.speaker for candidate in result.candidates]
+
     gallery = Gallery(tmp_path / "voices.db", name)
-    for count, voice in enumerate(ENROLLED[:2], 1):
-        gallery.enroll(voice, clip(f"{voice}-1"))
-        result = Gallery(gallery.path).identify(clip("allison-3"), closed_set=True)
-        assert len(result.candidates) == count
-        assert result.speaker == "allison" or name.endswith("own.toml")
+    gallery.enroll("allison", clip("allison-1"))
+    assert ranked("carlo") == ["allison"]
+    gallery.enroll("carlo", clip("carlo-1"))
+    if name.endswith("own.toml"):  # Scores in each speaker's own space hardly compare.
+        assert sorted(ranked("carlo")) == ["allison", "carlo"]
+    else:
+        assert (ranked("allison"), ranked("carlo")) == (["allison", "carlo"], ["carlo", "allison"])
     gallery.remove("allison")
+    assert ranked("allison") == ["carlo"]
     gallery.remove("carlo")
     assert gallery.speakers() == []

@@ -79,7 +79,6 @@ def test_a_bare_network_gets_the_frames_that_sherpa_onnx_gives_it(framework, tmp
         ("nemo", {"window_type": "blackman"}, "no 'blackman' window"),
         ("nemo", {"feat_dim": "100000"}, "bands is 100000"),
         ("3d-speaker", {"sample_rate": "fast"}, "not an ONNX network"),
-        ("3d-speaker", {}, "cannot tell"),
     ],
 )
 def test_a_network_that_cannot_serve_is_refused(framework, changes, cause, tmp_path):

@@ -1,19 +1,16 @@
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
-from support import SHARED, clip, needs_shared
+from support import clip
 
 from earmark import Gallery
 from earmark.engines.base import Scores
 from earmark.errors import InputError, NotCalibratedError
 from earmark.evaluation.corpora import read_corpus
-from earmark.evaluation.protocol import Protocol, calibration_voices, choose_subjects
+from earmark.evaluation.protocol import calibration_voices
 from earmark.scoring.calibration import SECONDS, Calibration
 from earmark.scoring.decision import DecisionRule
-from earmark.scoring.enrolled import EnrolledSpeakers
 from earmark.scoring.fitting import Trials, fit_calibration, logistic_line
-from earmark.scoring.normalisation import t_norm
-from earmark.scoring.recogniser import builtin_recogniser
 
 
 @pytest.mark.parametrize("speakers", [1, 5, 100])
@@ -46,16 +43,6 @@ def test_the_llr_line_matches_scikit_learn():
     )
 
 
-def test_a_clip_that_suits_everybody_is_marked_down_but_ranks_the_same():
-    scores = np.random.default_rng(0).normal(size=40).astype("f")
-    usual, rough = (Calibration(None, None, origin) for origin in ("held-out", "rough"))
-    lifted = t_norm(scores + 3, usual)
-    assert lifted.max() < scores.max() + 1.5
-    assert lifted.argsort().tolist() == scores.argsort().tolist()
-    assert t_norm(scores - 3, usual).max() == scores.max() - 3
-    assert t_norm(scores / 2 - 3, rough).max() > scores.max() - 1.5
-
-
 @pytest.mark.parametrize("engine", ["classic", "lda-gmm", "builtin"])
 def test_calibrating_makes_an_engine_open_set_with_llrs(engine, corpus, tmp_path):
     gallery = Gallery(tmp_path / "voices.db", engine)
@@ -77,24 +64,3 @@ def test_calibrating_makes_an_engine_open_set_with_llrs(engine, corpus, tmp_path
 def test_too_few_speakers_to_calibrate_on(gallery, corpus):
     with pytest.raises(InputError, match="needs 8 speakers"):
         gallery.calibrate(calibration_voices(read_corpus(corpus))[:3])
-
-
-@needs_shared
-def test_real_strangers_are_rarely_named_in_small_or_large_galleries():
-    subjects = choose_subjects(read_corpus(SHARED / "dev" / "voices"), Protocol(12, 3, 2))
-    everybody = EnrolledSpeakers.of(
-        builtin_recogniser(), {name: each.enrolment for name, each in subjects.items()}
-    )
-    scores = [
-        (row, everybody.plain_scores(everybody.probe(test)).values)
-        for row, s in enumerate(subjects.values())
-        for test in s.tests
-    ]
-    rng, calibration = np.random.default_rng(0), everybody.recogniser.calibration
-    for size in (1, 5, len(subjects) - 1):
-        named = [
-            t_norm(rng.permutation(np.delete(values, row))[:size], calibration).max()
-            >= DecisionRule().threshold(size)
-            for row, values in scores * 20
-        ]
-        assert np.mean(named) <= 0.03

@@ -3,6 +3,8 @@
 The pieces are frequency responses, so that a whole chain costs one FFT.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from earmark.arrays import Floats, as_float32
@@ -59,6 +61,12 @@ def _hiss(audio: Audio, rng: np.random.Generator) -> Audio:
     return Audio(rng.standard_normal(len(audio.samples), np.float32), audio.sample_rate)
 
 
+def _coloured_noise(audio: Audio, rng: np.random.Generator) -> Floats:
+    hz = _frequencies(audio, 0)
+    slope = (1 + hz / 100) ** -rng.uniform(0, 1)
+    return _filtered(_hiss(audio, rng), random_colour(hz, 4, rng) * slope)
+
+
 def _mixed(speech: Floats, noise: Floats, snr_db: float, sample_rate: int) -> Audio:
     gain = float(speech.std() / max(float(noise.std()), 1e-9)) * 10 ** (-snr_db / 20)
     return Audio(speech + gain * noise, sample_rate)
@@ -80,9 +88,7 @@ def with_noise(
 ) -> Audio:
     """Add `noise`, looped to length, or else noise of a random colour."""
     if noise is None:
-        hz = _frequencies(audio, 0)
-        slope = (1 + hz / 100) ** -rng.uniform(0, 1)
-        noise = _filtered(_hiss(audio, rng), random_colour(hz, 4, rng) * slope)
+        noise = _coloured_noise(audio, rng)
     return _mixed(audio.samples, np.resize(noise, len(audio.samples)), snr_db, audio.sample_rate)
 
 
@@ -93,6 +99,33 @@ def through_room(audio: Audio, rng: np.random.Generator, response: Floats | None
     response = response[np.abs(response).argmax() :]
     size = 2 * (len(_frequencies(audio, len(response))) - 1)
     return Audio(_filtered(audio, np.fft.rfft(response, size)), audio.sample_rate)
+
+
+@dataclass(frozen=True, eq=False)
+class Room:
+    """One random room, with its microphone and its steady noise, for several people to share."""
+
+    response: Floats
+    microphone_seed: int
+    noise: Floats
+    snr_db: float
+
+    @classmethod
+    def random(cls, sample_rate: int, rng: np.random.Generator) -> "Room":
+        noise = _coloured_noise(Audio(np.zeros(4 * sample_rate, np.float32), sample_rate), rng)
+        return cls(
+            random_room(sample_rate, rng), int(rng.integers(1 << 30)), noise, rng.uniform(10, 25)
+        )
+
+    def __call__(self, audio: Audio, rng: np.random.Generator) -> Audio:
+        heard = through_room(audio, rng, self.response)
+        colour = random_colour(
+            _frequencies(heard, 256), 3, np.random.default_rng(self.microphone_seed)
+        )
+        noise = np.roll(self.noise, rng.integers(len(self.noise)))
+        return with_noise(
+            Audio(_filtered(heard, colour), audio.sample_rate), rng, self.snr_db, noise
+        )
 
 
 def band_limited(audio: Audio) -> Audio:

@@ -4,17 +4,17 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
-from earmark.arrays import Arrays, Floats, Mask, Voiceprints
+from earmark.arrays import Arrays, Floats, Ints, Mask, Voiceprints
 from earmark.engines.probe import Probe
 from earmark.speech.clips import Speech
 
 #: Raise this when a change of code alters voiceprints, so that galleries rebuild theirs.
 _REVISION = b"1"
+MUTUAL_SECONDS = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +35,26 @@ class Scorer(ABC):
     def __call__(self, probe: Probe) -> Scores:
         """A score for each voiceprint. Higher is more alike."""
 
+    def are_callers(self, rows: Ints) -> Mask:
+        """Which of those speakers were enrolled from calls alone."""
+        return np.zeros(len(rows), bool)
+
+    def channel_distances_db(self, probe: Probe, rows: Ints) -> Floats:
+        """How unlike the clip's room and microphone are to theirs; infinite if that is unknown."""
+        return np.full(len(rows), np.inf)
+
+    def gmm_cosine(self, probe: Probe, row: int) -> float:
+        """What a GMM beside the network makes of a wideband clip and that speaker, or 0."""
+        return 0.0
+
+    def mutual_scores(self, rows: Ints, narrowband: bool) -> Floats:
+        """The score of each pair of those speakers who were enrolled in that bandwidth.
+
+        It is what a clip of `MUTUAL_SECONDS` from one would score against the other. Empty if
+        the engine cannot compare two voiceprints.
+        """
+        return np.zeros(0, np.float32)
+
 
 class Engine(ABC):
     """Turns speech into voiceprints and scores clips against them. Safe to share among threads."""
@@ -44,8 +64,6 @@ class Engine(ABC):
     voiceprint_type: ClassVar[type[np.generic]] = np.float32
     #: Whether the background is learned from the gallery, so one speaker's change alters all.
     pooled = False
-    #: The folder that its models came from, if `earmark train` made them.
-    folder: Path | None = None
 
     def learn(self, voices: Sequence[Speech]) -> Arrays:
         """The background: what the engine needs to know of voices in general."""
@@ -66,6 +84,11 @@ class Engine(ABC):
     @abstractmethod
     def scorer(self, voiceprints: Voiceprints) -> Scorer:
         """Prepare to score against [speakers, length]."""
+
+
+def sample_rows(speakers: int) -> Ints:
+    """Up to 48 rows, evenly spread, that stand for a whole gallery. They are scored in full."""
+    return np.arange(0, speakers, -(-speakers // 48) or 1)
 
 
 def fingerprint_of(*parts: bytes) -> str:

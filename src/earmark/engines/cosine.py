@@ -7,21 +7,32 @@ from pathlib import Path
 
 import numpy as np
 
-from earmark.arrays import Arrays, Floats, Ints, Voiceprints, as_float32, unit_length
-from earmark.audio.channels import band_limited, through_telephone
+from earmark.arrays import Arrays, Floats, Ints, Mask, Voiceprints, as_float32, unit_length
+from earmark.audio.channels import band_limited
 from earmark.embedding.base import Embedder
 from earmark.embedding.network import NetworkEmbedder
-from earmark.engines.base import Engine, Scorer, Scores
+from earmark.engines.base import Engine, Scorer, Scores, sample_rows
 from earmark.engines.probe import Probe
 from earmark.engines.views import enrolment_views
 from earmark.runtime.cosines import cosines, padded_size, to_bytes
 from earmark.runtime.threads import parallel_map
+from earmark.speech.channel import FLOOR_BANDS, Channel
 from earmark.speech.clips import Speech
 
-#: Only this many of the first embedder's favourites are put to the others.
+#: Raise this when a change of code alters the voiceprints or scores of engines with a network.
+NETWORK_REVISION = b"2"
+#: In a large gallery, only this many of the first embedder's favourites are put to the others.
 _SHORTLIST = 512
-#: The energy of the mean embedding that is left in, as a share of the variance around it.
-_MEAN_LEFT = 0.5
+#: A voiceprint keeps the noise floors of this many stretches of its speech, of 10 s or more
+#: each, since its clips may come from several places. They are stored in half decibels.
+_FLOORS, _FLOOR_SECONDS, _FLOOR_STEPS_PER_DB = 4, 10, 2
+#: Speech with less range than this was heard in a room already, and a second one only blurs it.
+_NOISY_RANGE_DB = 24
+#: Keeps the score of a clip against itself finite.
+_LIMIT_MARGIN = 1.01
+#: The cosine between a clip of 3 s and an impostor's voiceprint, as a share of that between
+#: the two people's voiceprints. A GMM needs longer to settle than a network does.
+_NETWORK_CLIP_SHARE, _GMM_CLIP_SHARE = 0.89, 0.6
 _WIDEBAND, _NARROWBAND = False, True
 
 
@@ -31,15 +42,19 @@ class CosineEngine(Engine):
 
     A voiceprint holds the voice twice, in wideband and by telephone, and a clip meets the one of
     its own bandwidth. Somebody enrolled from calls alone has zeros for the first, and clips are
-    cut down to the telephone band to meet them.
+    cut down to the telephone band to meet them. With a network, the noise floors of the
+    enrolment follow, so that a clip from the same room can be noticed.
     """
 
     fingerprint: str
     embedders: Sequence[Embedder]
     #: [wideband or narrowband][embedder]: what each cosine counts for.
     weights: Sequence[Sequence[float]] = ((1.0,), (1.0,))
+    #: The most that a cosine from any embedder but the first counts as: in noise, and in quiet.
+    ceilings: tuple[float, float] = (1.0, 1.0)
     #: [wideband or narrowband, size]: what all voices share in the first embedder's space.
     centres: Floats | None = None
+    #: Where its models came from, if `earmark train` made them.
     folder: Path | None = None
     voiceprint_type = np.int8
 
@@ -48,28 +63,6 @@ class CosineEngine(Engine):
         """The first embedder, if it is a network. Only those can tell voices apart in a second."""
         first = self.embedders[0]
         return first if isinstance(first, NetworkEmbedder) else None
-
-    def mean_embeddings(self, voices: Sequence[Speech]) -> Floats:
-        """[wideband or narrowband, size], from the first embedder."""
-
-        def both_bands(index: int) -> list[Floats]:
-            clip = voices[index].head(3)
-            call = Speech(through_telephone(clip.audio, np.random.default_rng(index)).samples)
-            return [self.embedders[0].embed(clip, False), self.embedders[0].embed(call, True)]
-
-        return as_float32(np.mean(parallel_map(both_bands, range(len(voices))), axis=0))
-
-    def learn(self, voices: Sequence[Speech]) -> Arrays:
-        """A mean from few voices is partly their own, and removing that would bias every score.
-
-        So only what dwarfs the differences between voices is removed.
-        """
-        if not self.network:
-            return {}
-        means = self.mean_embeddings(voices)
-        shared = np.square(means).sum(axis=1, keepdims=True)
-        removed = np.maximum(0, 1 - np.sqrt(_MEAN_LEFT * np.abs(1 - shared) / shared))
-        return {"centres": means * removed}
 
     def using(self, background: Arrays) -> "CosineEngine":
         return replace(self, centres=background["centres"]) if background else self
@@ -89,7 +82,9 @@ class CosineEngine(Engine):
         return tuple(embedder.embed(speech, narrowband) for embedder in self.embedders)
 
     def probe(self, speech: Speech, telephone: bool = False) -> Probe:
-        probe = Probe(speech.seconds, speech.narrowband, self._embed(speech, speech.narrowband))
+        vectors = self._embed(speech, speech.narrowband)
+        channel = speech.channel if self.network else None
+        probe = Probe(speech.seconds, speech.narrowband, vectors, (), channel)
         return self.with_telephone(probe, speech) if telephone else probe
 
     def with_telephone(self, probe: Probe, speech: Speech) -> Probe:
@@ -100,15 +95,40 @@ class CosineEngine(Engine):
         return replace(probe, telephone_vectors=self._embed(call, _NARROWBAND))
 
     def voiceprint(self, speech: Speech) -> Voiceprints:
-        views = enrolment_views(speech)
-        embedded = parallel_map(lambda view: self.centred(self._embed(*view), view[1]), views)
+        channels = _channels(speech) if self.network else []
+        is_noisy = bool(channels) and max(each.range_db for each in channels) < _NOISY_RANGE_DB
+
+        def probe(view: tuple[Speech, bool]) -> Probe:
+            return Probe(view[0].seconds, view[1], self._embed(*view))
+
+        probes = parallel_map(probe, enrolment_views(speech, with_rooms=not is_noisy))
+        return self.voiceprint_of(probes, channels)
+
+    def voiceprint_of(self, probes: Sequence[Probe], channels: Sequence[Channel]) -> Voiceprints:
+        """From speech that is already embedded, and the channels that it came through."""
         parts = []
         for band in (_WIDEBAND, _NARROWBAND):
-            in_band = [each for each, view in zip(embedded, views, strict=True) if view[1] == band]
+            in_band = [self.centred(p.vectors, band) for p in probes if p.narrowband == band]
             for index, embedder in enumerate(self.embedders):
                 zeros = np.zeros(embedder.size(band), np.float32)
                 parts.append(to_bytes(sum((vectors[index] for vectors in in_band), zeros)))
+        if self.network:
+            floors = np.resize([each.floor_db for each in channels], _FLOORS * FLOOR_BANDS)
+            parts.append(np.round(floors * _FLOOR_STEPS_PER_DB).clip(-127, 127).astype(np.int8))
         return np.concatenate(parts)
+
+    def stretched(self, fused: Floats, narrowband: bool) -> Floats:
+        """Fisher's transform, for engines with a network.
+
+        Cosines crowd together as they near their limit, so impostors who are all lifted would
+        spread less than others. After this they spread alike.
+        """
+        if not self.network:
+            return fused
+        first, *others = self.weights[narrowband]
+        limit = np.float32(_LIMIT_MARGIN * (first + self.ceilings[1] * sum(others)))
+        stretched: Floats = np.arctanh(fused / limit)
+        return stretched
 
     def columns(self, narrowband: bool) -> list[slice]:
         """Where each embedder's vector for that bandwidth lies in a voiceprint."""
@@ -132,26 +152,72 @@ class _CosineScorer(Scorer):
         self.needs_telephone = bool(self._calls_only.any())
 
     def __call__(self, probe: Probe) -> Scores:
+        noisy, clear = self._engine.ceilings
+        ceiling = noisy + (clear - noisy) * probe.clarity
         if probe.narrowband or not self.needs_telephone:
-            values = self._fused(probe.vectors, probe.narrowband, self._everybody)
+            values = self._fused(probe.vectors, probe.narrowband, self._everybody, ceiling)
             return Scores(values, self._calls_only | probe.narrowband)
         callers, others = np.flatnonzero(self._calls_only), np.flatnonzero(~self._calls_only)
         values = np.empty(len(self._everybody), np.float32)
-        values[others] = self._fused(probe.vectors, _WIDEBAND, others)
-        values[callers] = self._fused(probe.telephone_vectors, _NARROWBAND, callers)
+        values[others] = self._fused(probe.vectors, _WIDEBAND, others, ceiling)
+        values[callers] = self._fused(probe.telephone_vectors, _NARROWBAND, callers, ceiling)
         return Scores(values, self._calls_only)
 
-    def _fused(self, vectors: Sequence[Floats], narrowband: bool, rows: Ints) -> Floats:
-        first, *others = self._engine.centred(vectors, narrowband)
-        weights, columns = self._engine.weights[narrowband], self._columns[narrowband]
+    def _fused(
+        self, vectors: Sequence[Floats], narrowband: bool, rows: Ints, ceiling: float
+    ) -> Floats:
+        engine = self._engine
+        first, *others = engine.centred(vectors, narrowband)
+        weights, columns = engine.weights[narrowband], self._columns[narrowband]
         values = weights[0] * cosines(self._firsts[narrowband], rows, 0, first)
         for vector, weight, span in zip(others, weights[1:], columns[1:], strict=True):
-            best = _shortlist(values)
-            values[best] += weight * cosines(self._voiceprints, rows[best], span.start, vector)
-        return values
+            chosen = self._shortlist(values, rows)
+            found = cosines(self._voiceprints, rows[chosen], span.start, vector)
+            values[chosen] += weight * np.minimum(found, ceiling)
+        return engine.stretched(values, narrowband)
+
+    def _shortlist(self, values: Floats, rows: Ints) -> Ints | slice:
+        """The favourites, and those whose scores serve to normalise theirs."""
+        if len(values) <= _SHORTLIST:
+            return slice(None)
+        favourites = np.argpartition(values, -_SHORTLIST)[-_SHORTLIST:]
+        sample = sample_rows(len(self._everybody))
+        places = np.searchsorted(rows, sample).clip(max=len(rows) - 1)
+        return np.union1d(favourites, places[rows[places] == sample])
+
+    def are_callers(self, rows: Ints) -> Mask:
+        return self._calls_only[rows]
+
+    def channel_distances_db(self, probe: Probe, rows: Ints) -> Floats:
+        if probe.channel is None:
+            return super().channel_distances_db(probe, rows)
+        stored = self._voiceprints[rows, -_FLOORS * FLOOR_BANDS :].reshape(-1, _FLOORS, FLOOR_BANDS)
+        return probe.channel.distances_db(stored / np.float32(_FLOOR_STEPS_PER_DB))
+
+    def gmm_cosine(self, probe: Probe, row: int) -> float:
+        if probe.narrowband or len(probe.vectors) < 2:
+            return 0.0
+        start = self._columns[_WIDEBAND][1].start
+        return float(cosines(self._voiceprints, np.array([row]), start, probe.vectors[1])[0])
+
+    def mutual_scores(self, rows: Ints, narrowband: bool) -> Floats:
+        if not self._engine.network:
+            return super().mutual_scores(rows, narrowband)
+        rows = rows[self._calls_only[rows] == narrowband]
+        table = np.zeros((len(rows), len(rows)), np.float32)
+        weights, columns = self._engine.weights[narrowband], self._columns[narrowband]
+        for place, (weight, span) in enumerate(zip(weights, columns, strict=True)):
+            vectors = unit_length(as_float32(self._voiceprints[rows, span]))
+            if place == 0:
+                table += weight * _NETWORK_CLIP_SHARE * vectors @ vectors.T
+            else:
+                table += weight * np.minimum(
+                    _GMM_CLIP_SHARE * vectors @ vectors.T, self._engine.ceilings[0]
+                )
+        return self._engine.stretched(table[np.triu_indices(len(rows), 1)], narrowband)
 
 
-def _shortlist(values: Floats) -> Ints | slice:
-    if len(values) <= _SHORTLIST:
-        return slice(None)
-    return np.argpartition(values, -_SHORTLIST)[-_SHORTLIST:]
+def _channels(speech: Speech) -> list[Channel]:
+    """Those of a few stretches of the speech, each from at most a minute."""
+    count = min(max(1, int(speech.seconds // _FLOOR_SECONDS)), _FLOORS)
+    return [Speech(part).head(60).channel for part in np.array_split(speech.samples, count)]

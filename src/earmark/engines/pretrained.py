@@ -5,7 +5,7 @@ from pathlib import Path
 from earmark.embedding.front_ends import FRAMEWORKS, front_end_of
 from earmark.embedding.network import NetworkEmbedder
 from earmark.engines.base import fingerprint_of
-from earmark.engines.cosine import CosineEngine
+from earmark.engines.cosine import NETWORK_REVISION, CosineEngine
 from earmark.engines.shipped import fused_engine
 from earmark.errors import EngineError
 from earmark.runtime.onnx import Network
@@ -33,7 +33,9 @@ def network_engine(path: Path, family: str | None = None) -> CosineEngine:
         )
     if family == "builtin":
         return fused_engine(embedder, model, path.parent)
-    return CosineEngine(fingerprint_of(family.encode(), model, embedder.behaviour), [embedder])
+    return CosineEngine(
+        fingerprint_of(NETWORK_REVISION, family.encode(), model, embedder.behaviour), [embedder]
+    )
 
 
 def _read(path: Path) -> bytes:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from earmark.arrays import Floats, as_float32, unit_length
+from earmark.speech.channel import Channel
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,12 @@ class Probe:
     #: The same for wideband speech cut to the telephone band, where that was asked for. People
     #: who were enrolled from calls alone are compared with these.
     telephone_vectors: tuple[Floats, ...] = ()
+    #: Kept by engines with a network, which compare it with the enrolment's.
+    channel: Channel | None = None
+
+    @property
+    def clarity(self) -> float:
+        return self.channel.clarity if self.channel else 1.0
 
     @classmethod
     def mean(cls, probes: Sequence["Probe"]) -> "Probe":
@@ -34,11 +41,14 @@ class Probe:
             p.seconds for p in probes
         )
         alike = [probe for probe in probes if probe.narrowband == narrowband]
+        seconds = [probe.seconds for probe in alike]
+        channels = [probe.channel for probe in alike if probe.channel]
         return cls(
-            sum(probe.seconds for probe in alike),
+            sum(seconds),
             narrowband,
             _mean_vectors([(probe.seconds, probe.vectors) for probe in alike]),
             _mean_vectors([(p.seconds, p.telephone_vectors) for p in alike if p.telephone_vectors]),
+            Channel.mean(channels, seconds) if channels else None,
         )
 
 

@@ -11,7 +11,7 @@ from earmark.embedding.front_ends import BUILTIN_FRONT_END
 from earmark.embedding.network import NetworkEmbedder
 from earmark.embedding.supervector import SupervectorEmbedder
 from earmark.engines.base import fingerprint_of
-from earmark.engines.cosine import CosineEngine
+from earmark.engines.cosine import NETWORK_REVISION, CosineEngine
 from earmark.errors import EngineError
 from earmark.runtime.onnx import Network
 
@@ -21,6 +21,9 @@ COMPANIONS = "companions"
 #: The network and the GMM err on different clips, so their cosines are added. A handset colours
 #: all that the GMM hears, so it counts for less by telephone.
 _FUSION_WEIGHTS = ((1.0, 2.75), (1.0, 1.25))
+#: Past this, the GMM's cosine says more of a shared room than of a shared voice. A room's noise
+#: fills a GMM's frames, so the first is for noisy clips and the second for clear ones.
+_GMM_CEILINGS = (0.13, 0.24)
 
 
 def _supervectors(background: bytes) -> SupervectorEmbedder:
@@ -41,9 +44,10 @@ def fused_engine(embedder: NetworkEmbedder, network: bytes, folder: Path) -> Cos
             )
     background = own_or_shipped(folder, BACKGROUND)
     return CosineEngine(
-        fingerprint_of(network, background),
+        fingerprint_of(NETWORK_REVISION, network, background),
         [embedder, _supervectors(background).without_traits()],
         _FUSION_WEIGHTS,
+        _GMM_CEILINGS,
         folder=folder,
     )
 

@@ -12,7 +12,7 @@ _PIECE_SECONDS = 2.5
 _MOST_PIECES = 48
 
 
-def enrolment_views(speech: Speech) -> list[tuple[Speech, bool]]:
+def enrolment_views(speech: Speech, with_rooms: bool = True) -> list[tuple[Speech, bool]]:
     """Pieces of speech through several channels, each with whether it is narrowband."""
     pieces = speech.pieces(_PIECE_SECONDS)
     chosen = np.linspace(0, len(pieces) - 1, min(len(pieces), _MOST_PIECES)).astype(int)
@@ -26,7 +26,7 @@ def enrolment_views(speech: Speech) -> list[tuple[Speech, bool]]:
         views.append((pieces[index], is_call))
         if not is_call:
             views.append((Speech(through_telephone(audio, rng).samples), True))
-            if in_room:
+            if in_room and with_rooms:
                 heard = with_noise(through_room(audio, rng), rng, rng.uniform(10, 25))
                 views.append((Speech(heard.samples), False))
     return views

@@ -41,7 +41,7 @@ class PendingEnrolment:
     repeated: int = 0
 
     @classmethod
-    def read(cls, name: str, sources: Iterable[Source]) -> "PendingEnrolment":
+    def read(cls, name: str, sources: Iterable[Source | NewClip]) -> "PendingEnrolment":
         try:
             name = clean_name(name)
         except InputError as error:
@@ -75,7 +75,9 @@ def _too_little(where: str, seconds: float) -> NotEnoughSpeechError:
     )
 
 
-def _read_clip(source: Source) -> NewClip | AudioError:
+def _read_clip(source: Source | NewClip) -> NewClip | AudioError:
+    if isinstance(source, NewClip):
+        return source
     name = source_name(source)
     try:
         speech = read_speech(source, MAX_CLIP_SECONDS)

@@ -17,7 +17,7 @@ from earmark.gallery.cache import VoiceprintCache
 from earmark.gallery.conversations import Conversations
 from earmark.gallery.database import NoGalleryError
 from earmark.gallery.embeddings import Extractor
-from earmark.gallery.enrolment import MIN_ENROLMENT_SECONDS, PendingEnrolment, admit
+from earmark.gallery.enrolment import MIN_ENROLMENT_SECONDS, NewClip, PendingEnrolment, admit
 from earmark.gallery.listening import Listening
 from earmark.gallery.rebuilding import EngineLoader, rebuild, stored_speech
 from earmark.gallery.records import Records, changing, reading_if_there, unknown_speaker
@@ -92,10 +92,10 @@ class Gallery(Listening, Conversations):
         return self._admit([pending], 1, no_progress)[0]
 
     def enroll_many(
-        self, speakers: Mapping[str, Iterable[Source]], progress: Progress = no_progress
+        self, speakers: Mapping[str, Iterable[Source | NewClip]], progress: Progress = no_progress
     ) -> list[Enrolment]:
         """Enrol on all cores, in one transaction. Unusable clips are reported in `errors`."""
-        clips: dict[str, list[Source]] = {}
+        clips: dict[str, list[Source | NewClip]] = {}
         for name, sources in speakers.items():  # Two spellings of a name are one speaker.
             clips.setdefault(_tidied(name), []).extend(several(sources))
         enrolments = stream_map(lambda item: PendingEnrolment.read(*item), clips.items())
@@ -255,7 +255,7 @@ class Gallery(Listening, Conversations):
         """Rebuild every voiceprint with another engine. Any calibration of yours is dropped."""
         spec = EngineSpec.of(engine)
         self._loader.forget()  # The same name may now mean a new file.
-        self._loader.engine(spec)  # A download should not keep other writers waiting.
+        self._loader.get_ready(spec)
         with changing(self.path) as records:
             self._loader.reset(records, spec, progress)
 
@@ -274,7 +274,8 @@ class Gallery(Listening, Conversations):
     @contextmanager
     def _creating(self) -> Iterator[Records]:
         """A change that makes the file, if it is not there."""
-        self._loader.engine(spec := self._spec())  # If this fails, no file is left behind.
+        if (spec := self.stored_spec()) is None:  # If this fails, no file is left behind.
+            self._loader.get_ready(spec := self._first_spec())
         with changing(self.path, create=True) as records:
             if records.is_new():
                 self._loader.reset(records, spec)

@@ -36,6 +36,10 @@ class EngineLoader:
             loaded = self._loaded = spec, spec.load(self._folder)
         return loaded[1]
 
+    def get_ready(self, spec: EngineSpec) -> None:
+        """Download, check and calibrate now, so that no other writer is kept waiting for it."""
+        Recogniser.prepare(self.engine(spec))
+
     def forget(self) -> None:
         self._loaded = None
 

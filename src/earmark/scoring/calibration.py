@@ -1,72 +1,99 @@
-"""What a stranger's score looks like, and so where a match begins.
+"""What an impostor's score looks like, and so where a match begins.
 
 Scores depend on the clip's length and bandwidth. A calibration holds the place and spread of
-strangers' scores for each, which puts every score on one scale: standard deviations above a
-stranger. A threshold on that scale depends only on the false-accept rate and the gallery's size.
+impostors' scores for each, which puts every score on one scale: standard deviations above an
+impostor. A threshold on that scale depends only on the false-accept rate and the gallery's size.
 """
 
-import json
 import math
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
+import msgspec
 import numpy as np
 
-from earmark.arrays import Floats
+from earmark.arrays import Floats, Mask
 from earmark.engines.base import Scores
 
-Origin = Literal["held-out", "rough", "user"]
 #: The clip lengths at which scores are measured. Longer clips count as the last.
 SECONDS = (0.5, 1.0, 2.0, 4.0, 8.0)
+#: [wideband or narrowband][SECONDS].
+Table: TypeAlias = list[list[float]]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
+class BandStatistics:
+    """What else is known of impostors in one bandwidth."""
+
+    #: The mean of their standard scores. Only the tail follows the normal curve.
+    mean: float = 0.0
+    #: What sharing a room, or a line, adds to the raw score between two long recordings.
+    shared_lift: float = 0.0
+    #: What it multiplies their deviation by, over all such rooms or lines.
+    shared_spread: float = 1.0
+    #: How far those who were measured shared one already, from 0 to 1.
+    sharing: float = 0.0
+
+
+@dataclass(frozen=True)
 class Calibration:
-    """Each table is [wideband or narrowband, SECONDS]."""
-
-    location: Floats
-    scale: Floats
-    #: Fitted on held-out speakers, on the four reference voices, or on the user's own corpus.
-    origin: Origin = "held-out"
-    #: The mean standard score of the strangers it was fitted on.
-    ordinary: float = 0.0
+    location: Table
+    scale: Table
+    #: Fitted on a cohort of strangers, or on the user's own corpus.
+    origin: Literal["cohort", "user"] = "cohort"
     #: The line from a standard score to a log-likelihood ratio, if fitted on the user's audio.
-    llr_slope: Floats | None = None
-    llr_offset: Floats | None = None
+    llr_slope: Table | None = None
+    llr_offset: Table | None = None
+    #: Wideband, then narrowband.
+    bands: tuple[BandStatistics, BandStatistics] = (BandStatistics(), BandStatistics())
 
     def standardise(self, scores: Scores, seconds: float) -> Floats:
-        location, scale = (_at(table, scores, seconds) for table in (self.location, self.scale))
+        location, scale = (_at(t, scores.narrowband, seconds) for t in (self.location, self.scale))
         standard: Floats = (scores.values - location) / scale
         return standard
+
+    def scale_at(self, narrowband: bool, seconds: float) -> float:
+        """The raw score that one standard deviation stands for."""
+        return _interpolated(self.scale[narrowband], seconds)
 
     def llrs(self, standard: Scores, seconds: float) -> Floats | None:
         if self.llr_slope is None or self.llr_offset is None:
             return None
         slope, offset = (
-            _at(table, standard, seconds) for table in (self.llr_slope, self.llr_offset)
+            _at(table, standard.narrowband, seconds) for table in (self.llr_slope, self.llr_offset)
         )
         ratios: Floats = slope * standard.values + offset
         return ratios
 
-    def to_json(self) -> str:
-        return json.dumps(
-            {k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in vars(self).items()}
+    def with_sharing_of(self, other: "Calibration") -> "Calibration":
+        """This one, with what `other` knows of shared channels."""
+        wide, narrow = (
+            replace(own, shared_lift=theirs.shared_lift, shared_spread=theirs.shared_spread)
+            for own, theirs in zip(self.bands, other.bands, strict=True)
         )
+        return replace(self, bands=(wide, narrow))
+
+    def to_json(self) -> str:
+        return msgspec.json.encode(self).decode()
 
     @classmethod
     def from_json(cls, text: str) -> "Calibration":
-        fields: dict[str, Any] = {
-            k: np.array(v) if isinstance(v, list) else v for k, v in json.loads(text).items()
-        }
-        return cls(**fields)
+        """Raises `ValueError` if the text is not a calibration's."""
+        return msgspec.json.decode(text, type=cls)
+
+    def __post_init__(self) -> None:
+        tables = np.array([self.location, self.scale])
+        if tables.shape != (2, 2, len(SECONDS)) or not (tables[1] > 0).all():
+            raise ValueError("a calibration needs a positive scale for each length and bandwidth")
 
 
-def _at(table: Floats, scores: Scores, seconds: float) -> Floats:
-    last = len(SECONDS) - 1
-    place = min(math.log2(max(seconds, SECONDS[0]) / SECONDS[0]), last)  # SECONDS doubles.
-    below = min(int(place), last - 1)
-    wide, narrow = (
-        np.float32(row[below] + (place - below) * (row[below + 1] - row[below]))
-        for row in table.tolist()
-    )
-    return np.where(scores.narrowband, narrow, wide)
+def _interpolated(row: list[float], seconds: float) -> float:
+    """Between the lengths, each of which is twice the last, on a logarithmic axis."""
+    place = min(math.log2(max(seconds, SECONDS[0]) / SECONDS[0]), len(SECONDS) - 1)
+    below = min(int(place), len(SECONDS) - 2)
+    return row[below] + (place - below) * (row[below + 1] - row[below])
+
+
+def _at(table: Table, narrowband: Mask, seconds: float) -> Floats:
+    wide, narrow = (np.float32(_interpolated(row, seconds)) for row in table)
+    return np.where(narrowband, narrow, wide)

@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from earmark.arrays import Floats, Ints, Voiceprints
+from earmark.arrays import Floats, Ints, Voiceprints, as_float32, unit_length
 from earmark.engines.base import Engine, Scorer, Scores, fingerprint_of
 from earmark.engines.probe import Probe
 from earmark.errors import InputError
 from earmark.results import Candidate, Result
 from earmark.runtime.threads import parallel_map, stream_map
 from earmark.scoring.decision import DecisionRule, Verdict
-from earmark.scoring.normalisation import among_voices, t_norm
+from earmark.scoring.normalisation import Normaliser
 from earmark.scoring.recogniser import Recogniser
 from earmark.speech.clips import MIN_SPEECH_SECONDS, Speech
 
@@ -52,6 +52,28 @@ class EnrolledSpeakers:
     def _scorer(self) -> Scorer:
         return self.recogniser.engine.scorer(self.voiceprints)
 
+    @cached_property
+    def _normaliser(self) -> Normaliser | None:
+        calibration = self.recogniser.calibration
+        if calibration is None:
+            return None
+        return Normaliser(self._scorer, len(self.names), calibration, self._novelty)
+
+    def _novelty(self, row: int) -> float:
+        wideband, narrowband = self._vectors(slice(row, row + 1))[:, 0]
+        is_caller = not wideband.any()
+        return self.recogniser.novelty[is_caller](narrowband if is_caller else wideband)
+
+    @property
+    def voice_vectors(self) -> Floats:
+        """[wideband or narrowband, names, size]: centred unit vectors, or zeros, by the network."""
+        return self._vectors(slice(None))
+
+    def _vectors(self, rows: slice) -> Floats:
+        engine = self.recogniser.network_engine
+        stored = [self.voiceprints[rows, engine.columns(band)[0]] for band in (False, True)]
+        return unit_length(as_float32(stored)[..., : engine.embedders[0].size(False)])
+
     @property
     def digest(self) -> str:
         """Equal for sets of speakers that give the same answers."""
@@ -75,19 +97,22 @@ class EnrolledSpeakers:
             return scores
         return replace(scores, values=calibration.standardise(scores, probe.seconds))
 
-    def scores(self, probe: Probe) -> Scores:
-        """`plain_scores`, corrected by how the clip scores against the other speakers."""
+    def scores(self, probe: Probe, claimed: str | None = None) -> Scores:
+        """`plain_scores`, less what the channel and the gallery show of impostors."""
         scores = self.plain_scores(probe)
-        if (calibration := self.recogniser.calibration) is None:
+        if self._normaliser is None:
             return scores
-        return replace(scores, values=t_norm(scores.values, calibration))
+        row = None if claimed is None else self.names.index(claimed)
+        return replace(scores, values=self._normaliser(scores, probe, row))
 
     def identify(self, pieces: Iterable[Speech], query: Query, file: str = "") -> Result:
         """Judge one voice, given as consecutive pieces of its speech, in flat memory."""
 
         def judge(piece: Speech) -> tuple[float, Scores | None]:
             is_enough = piece.seconds >= MIN_SPEECH_SECONDS
-            return piece.seconds, self.scores(self.probe(piece)) if is_enough else None
+            return piece.seconds, self.scores(
+                self.probe(piece), query.claimed
+            ) if is_enough else None
 
         seconds, mean = 0.0, None
         for length, scores in stream_map(judge, pieces):
@@ -102,11 +127,8 @@ class EnrolledSpeakers:
         """Judge the different voices of one recording together. No audio is needed."""
         if not probes:
             return []
-        plain = [self.plain_scores(probe) for probe in probes]
-        if calibration := self.recogniser.calibration:
-            rows = among_voices(np.array([each.values for each in plain]), calibration)
-            plain = [replace(each, values=row) for each, row in zip(plain, rows, strict=True)]
-        return self._results(plain, [probe.seconds for probe in probes], query, file)
+        scores = [self.scores(probe, query.claimed) for probe in probes]
+        return self._results(scores, [probe.seconds for probe in probes], query, file)
 
     def _results(
         self, scores: Sequence[Scores], seconds: Sequence[float], query: Query, file: str

@@ -1,22 +1,25 @@
-"""Fitting a calibration on trials of known speakers."""
+"""Fitting a calibration on trials of the user's own labelled speakers."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 
-from earmark.arrays import Floats, Mask
+from earmark.arrays import Floats
 from earmark.audio.channels import through_telephone
 from earmark.audio.signal import SPEECH_RATE
 from earmark.engines.base import Engine
 from earmark.errors import InputError
 from earmark.results import Progress, no_progress, reported
 from earmark.runtime.threads import parallel_map, stream_map
-from earmark.scoring.calibration import SECONDS, Calibration, Origin
+from earmark.scoring.calibration import SECONDS, BandStatistics, Calibration
+from earmark.scoring.evidence import sharing
 from earmark.speech.clips import Speech
 
-_FEWEST_STRANGER_SCORES = 40
+_FEWEST_IMPOSTOR_SCORES = 40
+_CLIPS_OF_EACH_LENGTH = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,69 +35,75 @@ class Trials:
     """The scores at one length and bandwidth."""
 
     targets: Floats
-    strangers: Floats
+    impostors: Floats
+    #: How far the impostors shared a channel with those they were tried against, from 0 to 1.
+    sharing: float = 0.0
+
+    @classmethod
+    def join(cls, parts: Sequence["Trials"]) -> "Trials":
+        return cls(
+            np.concatenate([np.zeros(0), *(part.targets for part in parts)]),
+            np.concatenate([np.zeros(0), *(part.impostors for part in parts)]),
+            sum(part.sharing for part in parts) / max(len(parts), 1),
+        )
+
+
+def _test_clips(test: Speech, seed: int) -> Iterator[tuple[int, Speech]]:
+    """Clips of each length, after its place in SECONDS: as they are, and down a simulated line."""
+    call = Speech(through_telephone(test.audio, np.random.default_rng(seed)).samples)
+    for speech in [test] if test.narrowband else [test, call]:
+        for column, seconds in enumerate(SECONDS):
+            length = round(seconds * SPEECH_RATE)
+            count = min(_CLIPS_OF_EACH_LENGTH, len(speech.samples) // length)
+            for start in np.linspace(0, len(speech.samples) - length, count).astype(int):
+                yield column, Speech(speech.samples[start : start + length])
 
 
 def run_trials(
-    engine: Engine,
-    voices: Sequence[TrialSpeaker],
-    rivals: Mask | None = None,
-    clips: int = 4,
-    progress: Progress = no_progress,
+    engine: Engine, speakers: Sequence[TrialSpeaker], progress: Progress = no_progress
 ) -> list[list[Trials]]:
-    """Trials by [bandwidth][length], from up to `clips` clips of each voice at each.
+    """Everybody's clips against everybody's voiceprint, by [bandwidth][length]."""
+    voiceprints = parallel_map(lambda speaker: engine.voiceprint(speaker.enrolment), speakers)
+    scorer, rows = engine.scorer(np.array(voiceprints)), np.arange(len(speakers))
 
-    `rivals[i, j]` says whether voice j counts as a stranger to voice i; by default all others do.
-    """
-    scorer = engine.scorer(np.array(parallel_map(lambda v: engine.voiceprint(v.enrolment), voices)))
-    others = ~np.eye(len(voices), dtype=bool) & (True if rivals is None else rivals)
-
-    def try_voice(index: int) -> list[tuple[int, int, Floats, Floats]]:
-        test, found = voices[index].test, []
-        call = Speech(through_telephone(test.audio, np.random.default_rng(index)).samples)
-        for speech in [test] if test.narrowband else [test, call]:
-            for column, seconds in enumerate(SECONDS):
-                length = round(seconds * SPEECH_RATE)
-                count = min(clips, len(speech.samples) // length)
-                for start in np.linspace(0, len(speech.samples) - length, count).astype(int):
-                    clip = Speech(speech.samples[start : start + length])
-                    scores = scorer(engine.probe(clip, scorer.needs_telephone))
-                    for band in (0, 1):
-                        in_band = scores.narrowband == band
-                        own = scores.values[index : index + 1][in_band[index : index + 1]]
-                        found.append((band, column, own, scores.values[in_band & others[index]]))
+    def try_speaker(row: int) -> list[tuple[int, int, Trials]]:
+        found, others = [], rows[rows != row]
+        for column, clip in _test_clips(speakers[row].test, row):
+            probe = engine.probe(clip, scorer.needs_telephone)
+            scores, shared = scorer(probe), float(sharing(scorer, probe, others).mean())
+            for band in set(scores.narrowband.tolist()):
+                values, is_own = (
+                    a[scores.narrowband == band] for a in (scores.values, rows == row)
+                )
+                found.append((int(band), column, Trials(values[is_own], values[~is_own], shared)))
         return found
 
-    tried = reported(stream_map(try_voice, range(len(voices))), progress, len(voices))
-    rows = [row for found in tried for row in found]
-
-    def gather(band: int, column: int) -> Trials:
-        cell = [row[2:] for row in rows if row[:2] == (band, column)]
-        return Trials(
-            *(np.concatenate([np.zeros(0), *(row[part] for row in cell)]) for part in (0, 1))
-        )
-
-    return [[gather(band, column) for column in range(len(SECONDS))] for band in (0, 1)]
+    cells = defaultdict(list)
+    for found in reported(stream_map(try_speaker, range(len(speakers))), progress, len(speakers)):
+        for band, column, trials in found:
+            cells[band, column].append(trials)
+    return [[Trials.join(cells[band, n]) for n in range(len(SECONDS))] for band in (0, 1)]
 
 
-def _place(strangers: Floats, origin: Origin) -> tuple[float, float]:
-    """The normal curve that fits the highest scores, since false accepts come from those alone."""
-    if origin == "rough":  # The tail of four people's scores says nothing.
-        return float(strangers.mean()), max(float(strangers.std()), 1e-9)
-    rarest = min(max(8 / len(strangers), 5e-4), 0.05)
+def fit_tail(impostors: Floats) -> tuple[float, float]:
+    """The mean and deviation of the normal curve that fits the highest scores.
+
+    False accepts come from those alone, and real scores have a longer tail than their bulk shows.
+    """
+    rarest = min(max(8 / len(impostors), 5e-4), 0.05)
     shares = np.geomspace(min(100 * rarest, 0.4), rarest, 12)
     normal = [-NormalDist().inv_cdf(share) for share in shares]
-    scale, location = np.polyfit(normal, np.quantile(strangers, 1 - shares), 1)
-    return location, max(scale, 0.5 * float(strangers.std()), 1e-9)
+    scale, location = np.polyfit(normal, np.quantile(impostors, 1 - shares), 1)
+    return float(location), max(float(scale), 0.5 * float(impostors.std()), 1e-9)
 
 
-def logistic_line(targets: Floats, strangers: Floats) -> tuple[float, float]:
+def logistic_line(targets: Floats, impostors: Floats) -> tuple[float, float]:
     """The slope and offset that turn scores into log-likelihood ratios with the least Cllr.
 
     Platt's softened labels keep the line finite when the two sets do not overlap.
     """
-    counts = [len(targets), len(strangers)]
-    inputs = np.stack([np.concatenate([targets, strangers]), np.ones(sum(counts))], axis=1)
+    counts = [len(targets), len(impostors)]
+    inputs = np.stack([np.concatenate([targets, impostors]), np.ones(sum(counts))], axis=1)
     labels = np.repeat([(counts[0] + 1) / (counts[0] + 2), 1 / (counts[1] + 2)], counts)
     weights = np.repeat(1 / np.array(counts), counts)
     line = np.zeros(2)
@@ -107,29 +116,37 @@ def logistic_line(targets: Floats, strangers: Floats) -> tuple[float, float]:
     return line[0], line[1]
 
 
-def fit_calibration(trials: list[list[Trials]], origin: Origin = "held-out") -> Calibration:
-    """Lengths and bandwidths with too few trials borrow from the nearest that has enough."""
+def _nearest_usable(trials: list[list[Trials]], band: int, column: int) -> Trials:
+    """A length or bandwidth with too few trials borrows from the nearest that has enough."""
     usable = [
-        (band, column)
-        for band, row in enumerate(trials)
-        for column, cell in enumerate(row)
-        if len(cell.strangers) >= _FEWEST_STRANGER_SCORES and len(cell.targets)
+        ((other_band != band, abs(other_column - column)), cell)
+        for other_band, row in enumerate(trials)
+        for other_column, cell in enumerate(row)
+        if len(cell.impostors) >= _FEWEST_IMPOSTOR_SCORES and len(cell.targets)
     ]
     if not usable:
         raise InputError("There is too little speech to calibrate on; add speakers or recordings.")
-    tables, means = np.zeros((4, 2, len(SECONDS))), []
+    return min(usable, key=lambda candidate: candidate[0])[1]
+
+
+def fit_calibration(trials: list[list[Trials]]) -> Calibration:
+    locations, scales, slopes, offsets = np.zeros((4, 2, len(SECONDS)))
+    means, shares = np.zeros((2, 2, len(SECONDS)))
     for band, column in np.ndindex(2, len(SECONDS)):
-        _, _, row, place = min((b != band, abs(c - column), b, c) for b, c in usable)
-        cell = trials[row][place]
-        tables[:2, band, column] = location, scale = _place(cell.strangers, origin)
-        means.append((cell.strangers.mean() - location) / scale)
-        if origin == "user":
-            standard = ((scores - location) / scale for scores in (cell.targets, cell.strangers))
-            tables[2:, band, column] = logistic_line(*standard)
+        cell = _nearest_usable(trials, band, column)
+        locations[band, column], scales[band, column] = location, scale = fit_tail(cell.impostors)
+        targets, impostors = ((each - location) / scale for each in (cell.targets, cell.impostors))
+        slopes[band, column], offsets[band, column] = logistic_line(targets, impostors)
+        means[band, column], shares[band, column] = impostors.mean(), cell.sharing
+    wide, narrow = (
+        BandStatistics(float(means[band].mean()), sharing=float(shares[band].mean()))
+        for band in (0, 1)
+    )
     return Calibration(
-        tables[0],
-        tables[1],
-        origin,
-        float(np.mean(means)),
-        *(tables[2:] if origin == "user" else ()),
+        locations.tolist(),
+        scales.tolist(),
+        "user",
+        slopes.tolist(),
+        offsets.tolist(),
+        (wide, narrow),
     )

@@ -1,49 +1,140 @@
-"""Using the rest of the gallery as a cohort (test normalisation). The ranking never changes.
+"""Allowing for what makes one clip's impostors score higher than the calibration's did.
 
-People who share a microphone, a room or a manner of speaking all score high against each other,
-strangers included. A clip's rivals, which are all its scores but the best, show by how much.
+People who share a room, a line, a language or an age all score high against each other, and so
+do strangers who join them. With one person enrolled, only the audio can show that. As more are
+enrolled, their own scores take over. Every score of a clip is moved alike, so the ranking stays.
+
+The constants are in standard deviations, so they belong to no one network.
 """
 
-import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from statistics import NormalDist
 
 import numpy as np
 
 from earmark.arrays import Floats
-from earmark.scoring.calibration import Calibration, Origin
+from earmark.engines.base import MUTUAL_SECONDS, Scorer, Scores, sample_rows
+from earmark.engines.probe import Probe
+from earmark.scoring.calibration import Calibration
+from earmark.scoring.evidence import colouring, reliability, sharing
 
-#: By origin: how far above the ordinary to expect rivals, and how many rivals that counts for.
-#: Held-out speakers were each recorded on their own, so a gallery is assumed to be more alike.
-_PRIORS: dict[Origin, tuple[float, int]] = {"held-out": (0.9, 2), "user": (0, 4), "rough": (0, 6)}
-#: Leaving out the best score narrows the others' variance by about this factor.
-_TRIMMED_VARIANCE = 1.2
-_MOST_RIVALS = 1000
-_LIKELY_MATCH = 2.0
-
-
-def t_norm(scores: Floats, calibration: Calibration) -> Floats:
-    """Standard scores are only ever lowered, unless the calibration is a rough one."""
-    return _corrected(scores, _ranked(scores)[:-1], calibration)
-
-
-def among_voices(scores: Floats, calibration: Calibration) -> Floats:
-    """The same for a recording's [voices, names]. They pool rivals to outvote a rough start."""
-    if calibration.origin != "rough":
-        return np.array([t_norm(row, calibration) for row in scores])
-    # A guest's best score is a rival too, and leaving out many would understate the rest.
-    rivals = [row[:-1] if row[-1] > _LIKELY_MATCH else row for row in map(_ranked, scores)]
-    return _corrected(scores, np.concatenate(rivals), calibration)
-
-
-def _ranked(scores: Floats) -> Floats:
-    return np.sort(scores[:: 1 + len(scores) // _MOST_RIVALS])
+#: Some real rooms lift scores this many times as much as the mean simulated one does: noisy
+#: ones, and clear ones, where more of the microphone is heard.
+_WORST_NOISY_ROOM, _WORST_CLEAR_ROOM = 1.3, 1.65
+#: The cohort all read English aloud, each at home. People who share a channel, or are unlike the
+#: cohort, mostly share more, such as an accent or a family. No simulation gives that.
+_POPULATION_LIFT = 2.5
+#: A line's own noise hides how clear the caller is, so all calls count as this.
+_CALL_CLARITY = 0.8
+#: No gallery is quite like the cohort. The first is outvoted by its scores, and the second is not.
+_FIRST_MARGIN, _LASTING_MARGIN = 0.2, 0.1
+#: How many speakers' scores the audio's evidence counts for, in the shift and in the spread.
+_SHIFT_WEIGHT, _SPREAD_WEIGHT = 0.8, 5.0
+#: Taking off the mean of the others' scores narrows the spread by up to this much.
+_LEAST_SPREAD = 0.93
+#: A noisy clip shows less of how a gallery's voices differ: only this power of their spread.
+_NOISY_SPREAD_POWER = 0.6
+#: A score further than this above the rest is one person under two names, not an impostor.
+_MOST_EVIDENCE = 6.0
+#: The spread is read from this share of the highest scores, since false accepts come from those.
+_TAIL_SHARE = 0.05
 
 
-def _corrected(scores: Floats, rivals: Floats, calibration: Calibration) -> Floats:
-    rivals = rivals - calibration.ordinary
-    expected, weight = _PRIORS[calibration.origin]
-    shift = (float(rivals.sum()) + weight * expected) / (len(rivals) + weight)
-    if calibration.origin != "rough":
-        return scores - max(0.0, shift)
-    scatter = _TRIMMED_VARIANCE * len(rivals) * float(rivals.var()) if len(rivals) else 0.0
-    spread = math.sqrt((scatter + weight) / (max(len(rivals) - 1, 0) + weight))
-    return (scores - shift) / spread
+@dataclass(frozen=True)
+class Impostors:
+    """How impostors' standard scores are expected to be moved, and stretched about their mean."""
+
+    shift: float = 0.0
+    spread: float = 1.0
+
+
+class Normaliser:
+    """Turns one gallery's standard scores into the scores that decisions are made on."""
+
+    def __init__(
+        self,
+        scorer: Scorer,
+        speakers: int,
+        calibration: Calibration,
+        novelty: Callable[[int], float],
+    ) -> None:
+        """`novelty` says how unlike the cohort the speaker in a row is."""
+        self._scorer, self._calibration, self._novelty = scorer, calibration, cache(novelty)
+        self._sample = sample_rows(speakers)
+        self._among_enrolled = self._from_mutual_scores()
+
+    def __call__(self, standard: Scores, probe: Probe, claimed: int | None = None) -> Floats:
+        """The audio's evidence is taken for the `claimed` row, or else for the best."""
+        best = int(standard.values.argmax())
+        row = best if claimed is None else claimed
+        narrowband = bool(standard.narrowband[row])
+        mean = self._calibration.bands[narrowband].mean
+        others = standard.values[self._sample[self._sample != best]] - mean
+        expected = self._with_gallery(self._from_audio(probe, row, narrowband), others, probe)
+        margin = _LASTING_MARGIN * (self._calibration.origin == "cohort")
+        return (standard.values - (mean + expected.shift + margin)) / expected.spread + mean
+
+    def _from_audio(self, probe: Probe, row: int, narrowband: bool) -> Impostors:
+        calibration, bands = self._calibration, self._calibration.bands
+        shared = float(sharing(self._scorer, probe, np.array([row]))[0])
+        shared = max(0.0, shared - bands[narrowband].sharing)
+        # Real lines have codecs, and do more than simulated ones: at least what a room does.
+        alike = bands if narrowband else bands[:1]
+        lift = max(band.shared_lift for band in alike) / calibration.scale_at(
+            narrowband, probe.seconds
+        )
+        clarity = _CALL_CLARITY if narrowband else probe.clarity
+        worst = _WORST_NOISY_ROOM + (_WORST_CLEAR_ROOM - _WORST_NOISY_ROOM) * clarity
+        shift = worst * lift * shared * reliability(probe.seconds)
+        if calibration.origin == "cohort":  # A user's own corpus has shown the population.
+            kinship = max(shared, self._novelty(row), colouring(self._scorer, probe, row))
+            population = _POPULATION_LIFT * kinship * clarity * reliability(probe.seconds)
+            shift = max(shift, population) + _FIRST_MARGIN
+        return Impostors(shift, 1 + shared * (max(band.shared_spread for band in alike) - 1))
+
+    def _with_gallery(self, prior: Impostors, others: Floats, probe: Probe) -> Impostors:
+        """Weigh in the clip's scores against the others (T-norm), and theirs among themselves."""
+        if not (count := len(others)):
+            return prior
+        shift, spread = float(_capped(others).mean()), prior.spread
+        if mutual := self._among_enrolled:
+            length = reliability(probe.seconds) / reliability(MUTUAL_SECONDS)
+            shift = (shift + mutual.shift * length) / 2
+            spread = _weighted(mutual.spread, max(count - 2, 0), spread, _SPREAD_WEIGHT)
+            spread **= _NOISY_SPREAD_POWER + (1 - _NOISY_SPREAD_POWER) * probe.clarity
+        shift = _weighted(shift, count, prior.shift, _SHIFT_WEIGHT)
+        return Impostors(max(shift, 0.0), max(spread, _LEAST_SPREAD))
+
+    def _from_mutual_scores(self) -> Impostors | None:
+        """From whichever bandwidth more people were enrolled in; None if there is no pair."""
+        by_band = [self._scorer.mutual_scores(self._sample, band) for band in (False, True)]
+        narrowband = len(by_band[1]) > len(by_band[0])
+        if not len(raw := by_band[narrowband]):
+            return None
+        mean = self._calibration.bands[narrowband].mean
+        pairs = Scores(raw, np.full(len(raw), narrowband))
+        scores = np.sort(_capped(self._calibration.standardise(pairs, MUTUAL_SECONDS) - mean))
+        return Impostors(float(scores.mean()), _tail_spread(scores, mean))
+
+
+def _weighted(value: float, weight: float, prior: float, prior_weight: float) -> float:
+    return (value * weight + prior * prior_weight) / (weight + prior_weight)
+
+
+def _capped(scores: Floats) -> Floats:
+    usual = float(np.sort(scores)[(len(scores) - 1) // 2]) if len(scores) > 2 else 0.0
+    return np.minimum(scores, max(usual, 0.0) + _MOST_EVIDENCE)
+
+
+def _tail_spread(rising: Floats, calibration_mean: float) -> float:
+    """How far the highest scores stand above their mean, over how far the calibration's would."""
+    if len(rising) < 6:
+        return 1.0
+    count = int(np.ceil(_TAIL_SHARE * len(rising)))
+    # Blom's places for the highest of so many normal values.
+    usual = [-NormalDist().inv_cdf((n + 0.625) / (len(rising) + 0.25)) for n in range(count)]
+    return float(
+        (rising[-count:].mean() - rising.mean()) / max(np.mean(usual) - calibration_mean, 0.5)
+    )

@@ -1,22 +1,22 @@
 """An engine made ready for use: with its background and, where there is one, its calibration."""
 
 import io
-import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
 
-from earmark.arrays import Arrays
+from earmark.arrays import Arrays, Floats, as_float32, unit_length
 from earmark.engines.base import Engine
 from earmark.engines.catalogue import EngineSpec
 from earmark.engines.cosine import CosineEngine
-from earmark.engines.shipped import own_or_shipped
 from earmark.errors import InputError, NotCalibratedError
 from earmark.results import Progress, no_progress
 from earmark.scoring.calibration import Calibration
+from earmark.scoring.evidence import Novelty
 from earmark.scoring.fitting import TrialSpeaker, fit_calibration, run_trials
+from earmark.scoring.thresholds import default_thresholds
 from earmark.speech.clips import Speech
 
 MIN_CALIBRATION_SPEAKERS = 8
@@ -50,6 +50,16 @@ class Recogniser:
         assert isinstance(self.engine, CosineEngine)
         return self.engine
 
+    @property
+    def cohort(self) -> Floats:
+        """[wideband or narrowband, speakers, size]: strangers' centred unit vectors."""
+        return unit_length(as_float32(self.background["cohort"]))
+
+    @cached_property
+    def novelty(self) -> list[Novelty]:
+        """For wideband, then narrowband."""
+        return [Novelty(band) for band in self.cohort]
+
     def require_calibration(self) -> None:
         if self.calibration is None:
             raise NotCalibratedError(
@@ -64,18 +74,10 @@ class Recogniser:
         """The engine's defaults. The enrolled `voices` are read only if it learns from them."""
         if engine.pooled:
             return cls(engine, engine.learn(speeches) if (speeches := voices()) else {}, None)
-        if engine.folder:
-            fitted = json.loads(own_or_shipped(engine.folder, "thresholds.json"))
-            if fitted["models"] == engine.fingerprint:
-                centres = {"centres": np.array(fitted["centres"], np.float32)}
-                return cls(
-                    engine, centres, Calibration.from_json(json.dumps(fitted["calibration"]))
-                )
-        if not (isinstance(engine, CosineEngine) and engine.network):
-            return cls(engine, {}, None)
-        from earmark.scoring.reference import self_calibrate
-
-        return cls(engine, *self_calibrate(engine))
+        if isinstance(engine, CosineEngine) and engine.network:
+            thresholds = default_thresholds(engine)
+            return cls(engine, thresholds.background, thresholds.calibration)
+        return cls(engine, {}, None)
 
     @classmethod
     def calibrated(
@@ -87,9 +89,11 @@ class Recogniser:
                 f"Calibrating needs {MIN_CALIBRATION_SPEAKERS} speakers with enough speech, and "
                 f"there are {len(voices)}. Thirty or more give steadier thresholds."
             )
-        background = engine.learn([voice.enrolment for voice in voices])
-        trials = run_trials(engine.using(background), voices, progress=progress)
-        return cls(engine, background, fit_calibration(trials, "user"))
+        defaults = cls.prepare(engine, lambda: [voice.enrolment for voice in voices])
+        calibration = fit_calibration(run_trials(defaults.engine, voices, progress))
+        if defaults.calibration:  # A corpus recorded apart cannot show what sharing would do.
+            calibration = calibration.with_sharing_of(defaults.calibration)
+        return replace(defaults, calibration=calibration)
 
 
 @cache

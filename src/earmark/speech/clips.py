@@ -15,6 +15,7 @@ from earmark.features.framing import Framing
 from earmark.features.kaldi import PCM_SCALE
 from earmark.features.mel import Filterbank
 from earmark.results import Progress, no_progress
+from earmark.speech.channel import Channel
 from earmark.speech.detector import detect_blocks
 
 #: Less speech than this is not judged.
@@ -55,6 +56,10 @@ class Speech:
         power = np.exp(_COARSE_BANK.log_energies(self.samples * PCM_SCALE)).sum(axis=0)
         return bool(power[9:11].sum() < power[5:7].sum() * 10 ** (-_NARROWBAND_DROP_DB / 10))
 
+    @cached_property
+    def channel(self) -> Channel:
+        return Channel.of(self.samples)
+
     def head(self, seconds: float) -> "Speech":
         return Speech(self.samples[: round(seconds * SPEECH_RATE)])
 
@@ -76,7 +81,7 @@ def speech_pieces(source: Source, progress: Progress = no_progress) -> Iterator[
     """A source's speech in flat memory. If there are several pieces, each has 10 to 30 s."""
     held = np.zeros(0, np.float32)
     for activity in detect_blocks(read_blocks(source, progress=progress)):
-        held = np.concatenate([held, activity.speech_samples])
+        held = np.concatenate([held, activity.samples_where(activity.audible)])
         while len(held) > 1.5 * _PIECE_SAMPLES:
             yield Speech(held[:_PIECE_SAMPLES])
             held = held[_PIECE_SAMPLES:]

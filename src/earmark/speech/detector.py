@@ -25,28 +25,40 @@ _SURE, _SURE_FRAMES = 2.75, 9
 _HANGOVER_FRAMES = 5
 #: How far a sure stretch vouches for the doubtful frames around it.
 _VOUCHED_FRAMES = 40
+#: Past speech, frames with these odds are still audible for this far, unless they are this much
+#: quieter than it, in nepers of power (22 dB): a clean recording's pauses hide nothing.
+_AUDIBLE_ODDS, _AUDIBLE_FRAMES, _AUDIBLE_RANGE = -2.5, 50, 5.0
 #: Everything that a frame's flag depends on lies within this many frames of it.
-CONTEXT_FRAMES = 80
+CONTEXT_FRAMES = 135
 _BLOCK_FRAMES = 1500
 
 
 @dataclass(frozen=True, eq=False)
 class Activity:
-    """16 kHz samples, and for each whole frame of them a flag and the log-mel energies."""
+    """16 kHz samples, and for each whole frame of them two flags and the log-mel energies."""
 
     samples: Floats
     speaking: Mask
     energies: Floats
+    #: `speaking`, and the doubtful frames near it. In noise those are mostly speech too, and a
+    #: speaker network loses more by their absence than by a little noise.
+    audible: Mask
 
     def frames(self, start: int, end: int) -> "Activity":
         part = slice(start, end)
         return Activity(
-            self.samples[start * HOP : end * HOP], self.speaking[part], self.energies[part]
+            self.samples[start * HOP : end * HOP],
+            self.speaking[part],
+            self.energies[part],
+            self.audible[part],
         )
 
     @property
     def speech_samples(self) -> Floats:
-        return self.samples[: len(self.speaking) * HOP].reshape(-1, HOP)[self.speaking].ravel()
+        return self.samples_where(self.speaking)
+
+    def samples_where(self, flags: Mask) -> Floats:
+        return self.samples[: len(flags) * HOP].reshape(-1, HOP)[flags].ravel()
 
 
 @cache
@@ -79,14 +91,37 @@ def _speaking(odds: Floats) -> Mask:
     return speaking
 
 
+@kernel
+def _audible(odds: Floats, speaking: Mask, energies: Floats) -> Mask:
+    frames, bands = energies.shape
+    levels = np.zeros(frames, np.float32)
+    for frame in range(frames):
+        for band in range(bands):
+            levels[frame] += energies[frame, band] / bands
+    audible = speaking.copy()
+    for frame in range(frames):
+        if not speaking[frame] and odds[frame] > _AUDIBLE_ODDS:
+            loudest = -np.inf
+            for other in range(
+                max(0, frame - _AUDIBLE_FRAMES), min(frames, frame + _AUDIBLE_FRAMES)
+            ):
+                if speaking[other]:
+                    loudest = max(loudest, levels[other])
+            audible[frame] = loudest > -np.inf and levels[frame] > loudest - _AUDIBLE_RANGE
+    return audible
+
+
 def detect(samples: Floats) -> Activity:
     """Analyse 16 kHz mono samples in one piece."""
     if len(samples) < DETECTOR_BANK.framing.length:
-        return Activity(samples, np.zeros(0, bool), np.zeros((0, DETECTOR_BANK.bands), np.float32))
+        no_flags = np.zeros(0, bool)
+        return Activity(samples, no_flags, np.zeros((0, DETECTOR_BANK.bands), np.float32), no_flags)
     energies = DETECTOR_BANK.log_energies(samples * PCM_SCALE)
     if len(energies) < len(samples) // HOP:
         energies = np.concatenate([energies, energies[-1:]])
-    return Activity(samples, _speaking(_network()(energies)), energies)
+    odds = _network()(energies)
+    speaking = _speaking(odds)
+    return Activity(samples, speaking, energies, _audible(odds, speaking, energies))
 
 
 def detect_blocks(blocks: Iterable[Floats]) -> Iterator[Activity]:

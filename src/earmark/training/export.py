@@ -7,7 +7,13 @@ import onnx
 import torch
 
 
-def export_onnx(network: torch.nn.Module, bands: int, output: str, path: Path) -> None:
+def export_onnx(
+    network: torch.nn.Module,
+    bands: int,
+    output: str,
+    path: Path,
+    metadata: dict[str, str] | None = None,
+) -> None:
     """The input is `feats`, [batch, frames, bands]."""
     # The exporter's notes are not the user's concern.
     with warnings.catch_warnings(action="ignore"):
@@ -22,6 +28,9 @@ def export_onnx(network: torch.nn.Module, bands: int, output: str, path: Path) -
             opset_version=17,
             dynamo=False,
         )
+    model = onnx.load(path)
+    onnx.helper.set_model_props(model, metadata or {})
+    onnx.save(model, path)
 
 
 def load_weights(network: torch.nn.Module, path: Path) -> None:
