@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 from earmark.audio.source import Source, several
 from earmark.engines.catalogue import EngineSpec
@@ -97,7 +97,7 @@ class Gallery(Listening, Conversations):
         """Enrol on all cores, in one transaction. Unusable clips are reported in `errors`."""
         clips: dict[str, list[Source | NewClip]] = {}
         for name, sources in speakers.items():  # Two spellings of a name are one speaker.
-            clips.setdefault(_tidied(name), []).extend(several(sources))
+            clips.setdefault(_tidied(name), []).extend(several(cast("Iterable[Source]", sources)))
         enrolments = stream_map(lambda item: PendingEnrolment.read(*item), clips.items())
         refused: list[Enrolment] = []
         for pending in enrolments:
