@@ -13,6 +13,7 @@ from earmark.diarization.channels import blocks_of
 from earmark.diarization.clustering import Embedded, cluster
 from earmark.diarization.resegmentation import viterbi
 from earmark.diarization.result import Diarization, Segment
+from earmark.diarization.segmenters import NOBODY
 from earmark.diarization.settings import DEFAULT_SETTINGS, Settings, SpeakerCount
 from earmark.diarization.spans import merged, without
 from earmark.errors import InputError
@@ -66,7 +67,8 @@ def made_up_pieces(people, seconds, half_noise_seconds, size=192):
     noise = unit_length(rng.normal(size=voices.shape))
     vectors = unit_length(voices + noise * np.sqrt(half_noise_seconds / seconds)[:, None])
     # The drafts have lumped the last person in with the first.
-    return Embedded(vectors, seconds, np.zeros(len(people), int), np.array(people) % max(people))
+    drafts, zeros = np.array(people) % max(people), np.zeros(len(people), int)
+    return Embedded(vectors, seconds, zeros, drafts, zeros + NOBODY)
 
 
 def partition(labels):

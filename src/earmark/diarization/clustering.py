@@ -10,11 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from earmark.arrays import Floats, Ints, as_float32
+from earmark.arrays import Floats, Ints, Mask, as_float32
+from earmark.diarization.segmenters import NOBODY
 from earmark.diarization.settings import Settings, SpeakerCount
 
 #: How many pairs of pieces the usual noise counts for, beside those that were measured.
-_ASSUMED_PAIRS = 3
+_ASSUMED_PAIRS = 1
 _HALF_NOISE_RANGE_SECONDS = np.geomspace(0.2, 8, 60)
 
 
@@ -36,36 +37,48 @@ class Embedded:
 
     #: [pieces, size], at length one.
     vectors: Floats
-    #: For each piece: its length, its channel and its draft voice.
+    #: For each piece: its length, its channel, its draft voice and its local speaker.
     seconds: Floats
     channels: Ints
     drafts: Ints
+    local_speakers: Ints
 
 
 def cluster(pieces: Embedded, count: SpeakerCount, settings: Settings) -> tuple[Ints, Floats]:
     """Each piece's voice, from 0, and [pieces, voices]: its agreement with each."""
-    clarity = _voice_share(pieces.seconds, _half_noise_seconds(pieces, settings))
-    scaled = as_float32(pieces.vectors / np.sqrt(clarity)[:, None])
+    shares = _voice_share(pieces.seconds, _half_noise_seconds(pieces, settings))
+    scaled = as_float32(pieces.vectors / np.sqrt(shares)[:, None])
     agreements = scaled @ scaled.T
     np.fill_diagonal(agreements, 1)
     agreements -= settings.other_channel_penalty * (pieces.channels[:, None] != pieces.channels)
 
-    longest_first = np.argsort(-pieces.seconds, kind="stable")
-    long_enough = int((pieces.seconds >= settings.shortest_voice_seconds).sum())
-    founders = longest_first[: max(long_enough, count.least)]
-    # Asked for more voices than it hears, linkage would part with stray pieces first.
-    for fewest in range(count.least, max(len(founders), count.least) + 1):
-        groups = link(agreements[np.ix_(founders, founders)], settings.same_voice_agreement, fewest)
-        sizes = np.bincount(groups, pieces.seconds[founders])
-        fair = min(settings.piece_seconds, sizes.sum() / count.least / 2)
-        if count.least == 1 or (sizes >= fair).sum() >= count.least:
-            break
-    weights = np.zeros((len(clarity), len(sizes)), np.float32)
-    weights[founders, groups] = clarity[founders]
-    weights = _joined(weights, agreements, pieces.seconds, count, settings)
+    members = _linked(agreements, pieces.seconds, count.least, settings)
+    groups = _Groups(members * shares[:, None], agreements, pieces, settings)
+    while len(groups) > count.least:
+        if not (groups.join_one_voice() or groups.drop_a_mixture()):
+            if len(groups) <= count.most:
+                break
+            groups.join_cheapest()
 
+    weights = groups.weights
     with_voices = agreements @ (weights / weights.sum(axis=0))
     return np.where(weights.any(axis=1), weights.argmax(1), with_voices.argmax(1)), with_voices
+
+
+def _linked(agreements: Floats, seconds: Floats, fewest: int, settings: Settings) -> Mask:
+    """[pieces, groups]: who is in which. Pieces too short to found a voice are in none."""
+    long_enough = int((seconds >= settings.shortest_voice_seconds).sum())
+    founders = np.argsort(-seconds, kind="stable")[: max(long_enough, fewest)]
+    among_founders = agreements[np.ix_(founders, founders)]
+    # Asked for more voices than it hears, linkage would part with stray pieces first.
+    fair_seconds = min(settings.piece_seconds, seconds[founders].sum() / fewest / 2)
+    for cut in range(fewest, 3 * fewest + 1):
+        groups = link(among_founders, settings.same_voice_agreement, cut)
+        if (np.bincount(groups, seconds[founders]) >= fair_seconds).sum() >= fewest:
+            break
+    members = np.zeros((len(seconds), groups.max() + 1), bool)
+    members[founders, groups] = True
+    return members
 
 
 def _voice_share(seconds: Floats, half_noise_seconds: float) -> Floats:
@@ -90,28 +103,86 @@ def _half_noise_seconds(pieces: Embedded, settings: Settings) -> float:
     return float(min(_HALF_NOISE_RANGE_SECONDS, key=misfit))
 
 
-def _joined(
-    weights: Floats, agreements: Floats, seconds: Floats, count: SpeakerCount, settings: Settings
-) -> Floats:
-    """Join the groups that chance could have parted, and more if there are too many.
+class _Groups:
+    """Groups of pieces, joined one step at a time. Unlike linkage, it weighs their lengths."""
 
-    `weights` is [pieces, groups]: what each piece counts for in its group, and 0 in the others.
-    """
-    weights = weights.copy()
-    sums, totals = weights.T @ agreements @ weights, weights.sum(axis=0)
-    lengths, alive = seconds @ (weights > 0), list(range(weights.shape[1]))
-    while len(alive) > count.least:
-        between = sums[np.ix_(alive, alive)] / np.outer(totals[alive], totals[alive])
-        doubt = settings.agreement_doubt * np.sqrt(np.add.outer(*[1 / lengths[alive]] * 2))
-        surplus = between + doubt - settings.same_voice_agreement
-        np.fill_diagonal(surplus, -np.inf)
+    def __init__(
+        self, weights: Floats, agreements: Floats, pieces: Embedded, settings: Settings
+    ) -> None:
+        #: [pieces, groups]: what each piece counts for in its own group, and 0 in the others.
+        self.weights = weights
+        self._sums = weights.T @ agreements @ weights
+        self._totals, self._seconds = weights.sum(axis=0), pieces.seconds @ (weights > 0)
+        local = np.setdiff1d(pieces.local_speakers, NOBODY)
+        spoken_by = (pieces.local_speakers[:, None] == local) * pieces.seconds[:, None]
+        #: [groups, local speakers], in seconds.
+        self._local = as_float32((weights > 0).T @ spoken_by)
+        self._settings = settings
+
+    def __len__(self) -> int:
+        return len(self._seconds)
+
+    def join_one_voice(self) -> bool:
+        """Join the two groups most surely one voice, if any two are."""
+        surplus = self._surplus()
         if surplus.max() < 0:
-            if len(alive) <= count.most:
+            return False
+        self._join(surplus)
+        return True
+
+    def join_cheapest(self) -> None:
+        """Two people who talk at length are not made one to leave room for a cough."""
+        self._join(self._surplus() * np.minimum.outer(self._seconds, self._seconds))
+
+    def drop_a_mixture(self) -> bool:
+        """Drop a small group that is two longer ones together: an overlap, or a missed change."""
+        between, needed = self._between(), self._needed()
+        for group in np.argsort(self._seconds, kind="stable"):
+            longer = np.flatnonzero(self._seconds > self._seconds[group])
+            if len(longer) < 2 or self._seconds[group] > self._settings.longest_mixture_seconds:
                 break
-            # Two people who talk at length are not made one to leave room for a cough.
-            surplus /= np.add.outer(*[1 / lengths[alive]] * 2)
-        kept, dropped = (alive[i] for i in np.unravel_index(surplus.argmax(), surplus.shape))
-        for table in (weights.T, sums, sums.T, totals, lengths):
+            first, second = longer[np.argsort(between[group, longer])[-2:]]
+            length_of_sum = np.sqrt(max(2 + 2 * between[first, second], 1))
+            if between[group, [first, second]].sum() / length_of_sum > needed[group].min():
+                self._drop(group)
+                return True
+        return False
+
+    def _between(self) -> Floats:
+        return self._sums / np.outer(self._totals, self._totals)
+
+    def _needed(self) -> Floats:
+        """[groups, groups]: the agreement above which two may be one voice.
+
+        Among a voice's many pieces, a few agree poorly by chance. So a small group beside a large
+        one gets the benefit of the doubt, which two groups of like length do not.
+        """
+        settings = self._settings
+        shorter = np.minimum.outer(self._seconds, self._seconds)
+        longer = np.maximum(
+            np.maximum.outer(self._seconds, self._seconds), settings.settled_seconds
+        )
+        unevenness = shorter**-settings.doubt_exponent - longer**-settings.doubt_exponent
+        needed: Floats = settings.same_voice_agreement - settings.agreement_doubt * unevenness
+        return needed
+
+    def _surplus(self) -> Floats:
+        # The share of one group's speech whose local speakers are in the other too.
+        shared = self._local @ as_float32(self._local > 0).T / self._seconds[:, None]
+        bonus = self._settings.same_local_speaker_bonus * np.maximum(shared, shared.T)
+        surplus: Floats = self._between() + bonus - self._needed()
+        np.fill_diagonal(surplus, -np.inf)
+        return surplus
+
+    def _join(self, preference: Floats) -> None:
+        kept, dropped = np.unravel_index(preference.argmax(), preference.shape)
+        tables = self.weights.T, self._sums, self._sums.T, self._totals, self._seconds, self._local
+        for table in tables:
             table[kept] += table[dropped]
-        alive.remove(dropped)
-    return weights[:, alive]
+        self._drop(dropped)
+
+    def _drop(self, group: np.intp) -> None:
+        others = np.arange(len(self)) != group
+        self.weights, self._sums = self.weights[:, others], self._sums[np.ix_(others, others)]
+        self._totals, self._seconds = self._totals[others], self._seconds[others]
+        self._local = self._local[others]

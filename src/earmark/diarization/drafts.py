@@ -6,7 +6,7 @@ from earmark.arrays import Floats, Ints, as_float32, unit_length
 from earmark.diarization.clustering import link
 from earmark.diarization.frames import SpeechFrames
 from earmark.diarization.resegmentation import label_frames, voice_models, window_evidence
-from earmark.diarization.settings import Settings
+from earmark.diarization.settings import Settings, to_frames
 from earmark.models import Mixture
 
 #: Most neighbouring windows hold one voice, so a percentile above the median is one voice's.
@@ -16,9 +16,12 @@ _NEIGHBOUR_PERCENTILE = 65
 def draft_labels(frames: SpeechFrames, background: Mixture, settings: Settings) -> Ints:
     """The draft voice of each frame, from 0. A person may have several, and one on each channel."""
     window_channels = frames.channels[frames.windows[:, 0]]
+    lengths = frames.windows[:, 1] - frames.windows[:, 0]
     centroids, homes = [], []
     for channel in np.unique(window_channels):
         here = window_channels == channel
+        # Short windows are noisy, and would gather by the sound in them rather than the voice.
+        here &= lengths >= min(to_frames(settings.shortest_voice_seconds), np.median(lengths[here]))
         found = _centroids(frames.embeddings[here], frames.windows[here], settings)
         centroids += found
         homes += [channel] * len(found)

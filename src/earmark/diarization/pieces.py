@@ -113,7 +113,7 @@ def _first_seconds(pieces: Sequence[Piece], seconds: float) -> list[Piece]:
 
 def _leads(frames: SpeechFrames, pieces: Sequence[Piece], drafts: Ints) -> Floats:
     """By what cosine each piece fits its draft voice better than another's, or a stranger's."""
-    embeddings = np.array([_mean_embedding(frames, piece) for piece in pieces])
+    embeddings = np.array([mean_embedding(frames, piece) for piece in pieces])
     own = np.array([piece.label(drafts) for piece in pieces])
     cosines = embeddings @ window_centroids(frames, drafts, int(drafts.max()) + 1).T
     rows = np.arange(len(pieces))
@@ -124,7 +124,7 @@ def _leads(frames: SpeechFrames, pieces: Sequence[Piece], drafts: Ints) -> Float
     return leads
 
 
-def _mean_embedding(frames: SpeechFrames, piece: Piece) -> Floats:
+def mean_embedding(frames: SpeechFrames, piece: Piece) -> Floats:
     """Of the windows that share frames with a piece, weighted by how many."""
     first = np.searchsorted(frames.windows[:, 1], piece.start, "right")
     near = slice(first, np.searchsorted(frames.windows[:, 0], piece.end))

@@ -63,11 +63,15 @@ def diarize(
         drafts = draft_labels(frames, background, settings)
         pieces = worth_embedding(frames, drafts, count.least, settings)
         probes = PieceProbes(engine, store)
-        voices, agreements = cluster(probes.embedded(pieces, frames, drafts), count, settings)
+        embedded = probes.embedded(pieces, frames, drafts, settings)
+        voices, agreements = cluster(embedded, count, settings)
 
         # Rebuild.
         labels = final_labels(frames, drafts, pieces, voices, agreements, background, settings)
-        layers = without_handovers(frames, labels), second_voices(frames, labels, settings)
+        layers = (
+            without_handovers(frames, labels, settings),
+            second_voices(frames, labels, settings),
+        )
         return Diarization(
             seconds,
             engine.fingerprint,

@@ -13,12 +13,20 @@ from earmark.diarization.settings import FRAME_SECONDS, Settings, to_frames
 from earmark.diarization.spans import changes, merged, runs
 
 
-def without_handovers(frames: SpeechFrames, labels: Ints) -> Ints:
-    """`labels`, with `NOBODY` in each lull that has one voice before it and another after."""
-    labels = labels.copy()
-    for start, end in runs(changes(frames.lulls)):
-        if frames.lulls[start] and start and end < len(labels) and labels[start - 1] != labels[end]:
-            labels[start:end] = NOBODY
+def without_handovers(frames: SpeechFrames, labels: Ints, settings: Settings) -> Ints:
+    """`labels`, with each lull given to the voice around it, or where that changes, to `NOBODY`.
+
+    A voice keeps the edge of the lull beside it, where its words fade in or out.
+    """
+    labels, gaps = labels.copy(), np.append(_gaps(frames), True)
+    gaps[0], fade = True, to_frames(settings.fade_seconds)
+    for start, end in runs(changes(frames.lulls) | gaps[:-1]):
+        if frames.lulls[start]:
+            before = NOBODY if gaps[start] else labels[start - 1]
+            after = NOBODY if gaps[end] else labels[end]
+            edge = min(fade, (end - start) // 2)
+            labels[start:end] = before if before == after else NOBODY
+            labels[start : start + edge], labels[end - edge : end] = before, after
     return labels
 
 

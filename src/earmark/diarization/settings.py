@@ -116,10 +116,20 @@ class Settings:
     # Clustering
 
     #: Groups of pieces are one voice down to this agreement.
-    same_voice_agreement: float = 0.74
-    #: Chance moves the agreement of a group of one second by up to this. It shrinks with the
-    #: square root of the group's length.
-    agreement_doubt: float = 0.14
+    same_voice_agreement: float = 0.72
+    #: Chance moves the agreement of a group of one second by up to this. The doubt shrinks with
+    #: this power of the group's length.
+    agreement_doubt: float = 0.3
+    doubt_exponent: float = 0.75
+    #: A group shorter than this is too little known to rule anybody out.
+    settled_seconds: float = 4.0
+    #: Added where the segmenter hears two groups as one local speaker, as when music comes in.
+    same_local_speaker_bonus: float = 0.1
+    #: A group no longer than this is no voice of its own if it sounds like two others mixed.
+    longest_mixture_seconds: float = 5.0
+    #: The builtin network's share in an agreement. It errs on other pieces than the engine does,
+    #: so that few of a voice's own pieces look like a stranger's to both.
+    second_opinion_share: float = 0.35
     #: Taken off the agreement across channels, where two voices are nearly always two people.
     other_channel_penalty: float = 0.15
     #: A voice needs a piece this long. Shorter ones join the voice that they fit best.
@@ -132,10 +142,10 @@ class Settings:
     #: The grain at which the speaker may change.
     cell_seconds: float = 0.1
     #: What a cosine counts for: a window's with a voice, and a piece's by the engine.
-    window_weight: float = 10.0
+    window_weight: float = 20.0
     piece_weight: float = 15.0
     #: What the GMMs' mean log-likelihood of a frame counts for.
-    gmm_weight: float = 1.0
+    gmm_weight: float = 2.0
     #: Each voice's GMM over cepstra: its size, its MAP relevance factor, and the speech it sees.
     cepstra: int = 26
     gmm_components: int = 8
@@ -158,6 +168,8 @@ class Settings:
     interjection_probability: float = 0.6
     #: The voices within this of an overlap are taken to be the ones in it.
     overlap_reach_seconds: float = 0.3
+    #: Words fade in and out over about this long, so so much of a lull is kept beside them.
+    fade_seconds: float = 0.16
     #: A turn goes on through a pause shorter than this, unless somebody else speaks in it.
     longest_pause_seconds: float = 1.0
 

@@ -4,10 +4,17 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from earmark.arrays import Floats, Ints
+from earmark.arrays import Floats, Ints, unit_length
 from earmark.diarization.clustering import Embedded
 from earmark.diarization.frames import SpeechFrames, SpeechStore
-from earmark.diarization.pieces import Piece, by_label, cut_pieces, sample_of, window_centroids
+from earmark.diarization.pieces import (
+    Piece,
+    by_label,
+    cut_pieces,
+    mean_embedding,
+    sample_of,
+    window_centroids,
+)
 from earmark.diarization.resegmentation import (
     RULED_OUT,
     Evidence,
@@ -31,7 +38,10 @@ class PieceProbes:
         self._engine, self._store = engine, store
         self._probes: dict[Piece, Probe] = {}
 
-    def embedded(self, pieces: Sequence[Piece], frames: SpeechFrames, drafts: Ints) -> Embedded:
+    def embedded(
+        self, pieces: Sequence[Piece], frames: SpeechFrames, drafts: Ints, settings: Settings
+    ) -> Embedded:
+        """The pieces as the engine and the builtin network hear them together."""
         self._hear(pieces)
         vectors = {}
         for own in by_label(pieces, drafts).values():
@@ -39,11 +49,15 @@ class PieceProbes:
             narrowband = Probe.mean([self._probes[piece] for piece in own]).narrowband
             for piece in own:
                 vectors[piece] = self._engine.centred(self._probes[piece].vectors, narrowband)[0]
+        by_engine = np.array([vectors[piece] for piece in pieces])
+        by_builtin = np.array([mean_embedding(frames, piece) for piece in pieces])
+        share = settings.second_opinion_share
         return Embedded(
-            np.array([vectors[piece] for piece in pieces]),
+            unit_length(np.hstack([(1 - share) ** 0.5 * by_engine, share**0.5 * by_builtin])),
             np.array([piece.seconds for piece in pieces]),
             frames.channels[[piece.start for piece in pieces]],
             np.array([piece.label(drafts) for piece in pieces]),
+            frames.local_speakers[[(piece.start + piece.end) // 2 for piece in pieces], 0],
         )
 
     def of_voices(
