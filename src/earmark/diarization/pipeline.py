@@ -5,6 +5,8 @@ The recording is read once, and memory stays nearly flat.
 
 from contextlib import closing
 
+import numpy as np
+
 from earmark.arrays import Floats
 from earmark.audio.decode import Origin, read_channels
 from earmark.audio.signal import SPEECH_RATE
@@ -68,17 +70,11 @@ def diarize(
 
         # Rebuild.
         labels = final_labels(frames, drafts, pieces, voices, agreements, background, settings)
-        layers = (
-            without_handovers(frames, labels, settings),
-            second_voices(frames, labels, settings),
-        )
-        return Diarization(
-            seconds,
-            engine.fingerprint,
-            segments_of(frames, layers, store.origins),
-            tuple(probes.of_voices(frames, labels, telephone, settings)),
-            segmenter.name,
-        )
+        others = second_voices(frames, labels, count, settings)
+        layers = without_handovers(frames, labels, settings), others
+        found = probes.of_voices(frames, labels, int(np.max(layers)) + 1, telephone, settings)
+    segments = segments_of(frames, layers, store.origins)
+    return Diarization(seconds, engine.fingerprint, segments, tuple(found), segmenter.name)
 
 
 def _segment_and_embed(

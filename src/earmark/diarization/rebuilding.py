@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from earmark.arrays import Ints
+from earmark.arrays import Ints, Mask
 from earmark.audio.decode import Origin
 from earmark.diarization.frames import SpeechFrames
 from earmark.diarization.result import Segment
 from earmark.diarization.segmenters import NOBODY
-from earmark.diarization.settings import FRAME_SECONDS, Settings, to_frames
+from earmark.diarization.settings import FRAME_SECONDS, Settings, SpeakerCount, to_frames
 from earmark.diarization.spans import changes, merged, runs
 
 
@@ -30,27 +30,41 @@ def without_handovers(frames: SpeechFrames, labels: Ints, settings: Settings) ->
     return labels
 
 
-def second_voices(frames: SpeechFrames, labels: Ints, settings: Settings) -> Ints:
-    """For each frame, the voice that speaks at the same time as its label, or `NOBODY`."""
+def second_voices(
+    frames: SpeechFrames, labels: Ints, count: SpeakerCount, settings: Settings
+) -> Ints:
+    """For each frame, the voice that speaks at the same time as its label, or `NOBODY`.
+
+    Somebody who is only ever heard under a lone speaker gets a new voice, after those in `labels`.
+    """
     second = np.full(len(frames), NOBODY)
     is_overlap = frames.overlap > settings.overlap_probability
     of_local = _voices_of_local_speakers(frames, labels, ~is_overlap)
+    has_other = _is_a_pair(frames, labels, count, settings)
     for start, end in runs(changes(is_overlap) | _gaps(frames)):
         if not is_overlap[start]:
             continue
         here, near = slice(start, end), _voices_near(frames, labels, start, end, settings)
         if len(near) > 1:  # One takes over from the other.
             second[here] = np.where(labels[here] == near[0], near[1], near[0])
-            continue
-        # Somebody cuts in and gives up. Only the segmenter can tell who, from their other turns.
-        first, other = of_local[frames.local_speakers[here]].T
-        is_sure = frames.overlap[here] > settings.interjection_probability
-        candidate = np.where(first == near[0], other, first)
-        second[here] = np.where(is_sure & (candidate != near[0]), candidate, NOBODY)
+        elif frames.overlap[here].max() > settings.interjection_probability:
+            # Somebody cuts in and gives up. Of two people it is the other. Among more, it takes
+            # the segmenter to tell who, and a guess would risk a wrong name.
+            first, other = of_local[frames.local_speakers[here]].T
+            candidate = 1 - near[0] if has_other else np.where(first == near[0], other, first)
+            second[here] = np.where(candidate != near[0], candidate, NOBODY)
     return second
 
 
-def _gaps(frames: SpeechFrames) -> np.ndarray:
+def _is_a_pair(frames: SpeechFrames, labels: Ints, count: SpeakerCount, settings: Settings) -> bool:
+    """Whether just two people share one channel, even if one of them never speaks alone."""
+    if frames.channels.any() or labels.max() > 1 or count.most < 2:
+        return False
+    sure_frames = (frames.overlap > settings.unheard_voice_probability).sum()
+    return bool(labels.max() == 1 or sure_frames >= to_frames(settings.shortest_voice_seconds))
+
+
+def _gaps(frames: SpeechFrames) -> Mask:
     """Where a frame does not follow the one before it directly, on the same channel."""
     return (np.diff(frames.times, prepend=0) != 1) | changes(frames.channels)
 
@@ -68,7 +82,7 @@ def _voices_near(
     return np.asarray(voices[np.argsort(-counts, kind="stable")])
 
 
-def _voices_of_local_speakers(frames: SpeechFrames, labels: Ints, is_clean: np.ndarray) -> Ints:
+def _voices_of_local_speakers(frames: SpeechFrames, labels: Ints, is_clean: Mask) -> Ints:
     """The voice that each local speaker mostly has when alone. The last entry is for `NOBODY`."""
     votes = np.zeros((frames.local_speakers.max() + 2, labels.max() + 1), np.int32)
     np.add.at(votes, (frames.local_speakers[is_clean, 0], labels[is_clean]), 1)

@@ -116,10 +116,10 @@ class Settings:
     # Clustering
 
     #: Groups of pieces are one voice down to this agreement.
-    same_voice_agreement: float = 0.72
+    same_voice_agreement: float = 0.74
     #: Chance moves the agreement of a group of one second by up to this. The doubt shrinks with
     #: this power of the group's length.
-    agreement_doubt: float = 0.3
+    agreement_doubt: float = 0.32
     doubt_exponent: float = 0.75
     #: A group shorter than this is too little known to rule anybody out.
     settled_seconds: float = 4.0
@@ -166,6 +166,8 @@ class Settings:
     overlap_probability: float = 0.35
     #: The same within a turn, where reverberation is easily taken for a second voice.
     interjection_probability: float = 0.6
+    #: The same for believing in somebody who never speaks alone.
+    unheard_voice_probability: float = 0.8
     #: The voices within this of an overlap are taken to be the ones in it.
     overlap_reach_seconds: float = 0.3
     #: Words fade in and out over about this long, so so much of a lull is kept beside them.
