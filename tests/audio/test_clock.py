@@ -226,6 +226,7 @@ def test_which_tracks_are_heard(tmp_path):
     )
     pause = silence(2)
     assert heard(path, first + 0.1 * second, second + 0.1 * first) == [1, 2]
+    assert heard(path, both, 0.1 * both) == [1, 2]  # Its owner may be yet to speak.
     assert heard(path, both, other) == [1, 2]  # They talk at once.
     assert heard(path, first, second, tags=["eng", "ita"]) == [1, 2]
     # From here on there is one programme, so there is no track to name.

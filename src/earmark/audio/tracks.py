@@ -30,6 +30,8 @@ _SLACK = 5
 _OWN_SHARE, _OWN_SHARE_IN_ANOTHER_LANGUAGE = 0.15, 0.5
 #: Two tracks are related if their levels correlate, or their waveforms do for a share of the time.
 _LEVEL_CORRELATION, _WAVEFORM_CORRELATION, _SHARED_TIME = 0.6, 0.85, 0.1
+#: Levels that vary less than this correlate by chance.
+_LEAST_SPREAD_DB = 4.0
 
 
 def heard_tracks(reader: Reader) -> list[int]:
@@ -99,12 +101,16 @@ def _loud_level_db(levels: np.ndarray) -> float:
     return float(np.percentile(audible, 95)) if len(audible) else _SILENT_DB
 
 
+def _loudest_nearby(levels: np.ndarray) -> np.ndarray:
+    windows = sliding_window_view(np.pad(levels, _SLACK, "edge"), 2 * _SLACK + 1)
+    return np.asarray(windows.max(axis=1))
+
+
 def _own_share(sound: Floats, others: list[Floats]) -> float:
     """The share of the time in which `sound` is loud that all of `others` are quiet."""
     levels, *rest = (each - _loud_level_db(each) for each in map(_levels_db, [sound, *others]))
-    nearby = sliding_window_view(np.pad(np.max(rest, axis=0), _SLACK, "edge"), 2 * _SLACK + 1)
     is_loud = levels > -_RANGE_DB
-    is_alone = levels - nearby.max(axis=1) > _RANGE_DB
+    is_alone = levels - _loudest_nearby(np.max(rest, axis=0)) > _RANGE_DB
     return float(np.mean(is_alone[is_loud])) if is_loud.any() else 0.0
 
 
@@ -114,12 +120,19 @@ def _repeats(sound: Floats, others: list[Floats]) -> bool:
     levels, mix_levels = _levels_db(sound), _levels_db(mix)
     level, mix_level = _loud_level_db(levels), _loud_level_db(mix_levels)
     # A faint track may be the microphone of somebody who speaks outside the sample.
-    if level <= max(_SILENT_DB, mix_level - _RANGE_DB) or _own_share(sound, others) > _OWN_SHARE:
+    is_as_loud = min(level, mix_level) > _SILENT_DB and abs(level - mix_level) < _RANGE_DB
+    if not is_as_loud or _own_share(sound, others) > _OWN_SHARE:
         return False
     # Floored, so that the shape of the speech counts and that of the background does not.
-    shapes = np.maximum(levels - level, -30), np.maximum(mix_levels - mix_level, -30)
-    rise_together = min(map(np.std, shapes)) > 0 and np.corrcoef(shapes)[0, 1] > _LEVEL_CORRELATION
-    return bool(rise_together or _shared_time(sound, mix) > _SHARED_TIME)
+    shapes = [np.maximum(levels - level, -30), np.maximum(mix_levels - mix_level, -30)]
+    has_same_syllables = _rise_together(shapes)
+    has_same_pauses = _rise_together(list(map(_loudest_nearby, shapes)))
+    return has_same_syllables or has_same_pauses or _shared_time(sound, mix) > _SHARED_TIME
+
+
+def _rise_together(shapes: list[np.ndarray]) -> bool:
+    is_varied = min(float(shape.std()) for shape in shapes) > _LEAST_SPREAD_DB
+    return is_varied and bool(np.corrcoef(shapes)[0, 1] > _LEVEL_CORRELATION)
 
 
 def _shared_time(sound: Floats, mix: Floats) -> float:

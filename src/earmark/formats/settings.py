@@ -5,6 +5,7 @@ then checks its own ranges.
 """
 
 import typing
+from collections.abc import Callable
 from dataclasses import fields
 from functools import cache
 from types import UnionType
@@ -15,7 +16,7 @@ import msgspec
 from earmark.errors import InputError
 
 _KINDS = {int: "a whole number", float: "a number", bool: "true or false"}
-_type_hints = cache(typing.get_type_hints)
+_type_hints: Callable[[type], dict[str, Any]] = cache(typing.get_type_hints)
 
 
 def conform(settings: Any) -> None:
