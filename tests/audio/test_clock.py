@@ -195,8 +195,10 @@ def test_an_excerpt_of_an_excerpt_is_what_they_share():
 def test_an_excerpts_timeline_enrols_the_right_person(gallery):
     talk = audio(samples("june-2", 0, 6), samples("carlo-2", 0, 4), samples("ivrvoice-2", 0, 6))
     timeline = gallery.timeline(Excerpt(talk, ((6, 16),)))
-    starts = {turn.speaker: turn.start for turn in reversed(timeline.turns)}
-    assert starts == pytest.approx({"carlo": 6, "guest-1": 10}, abs=0.5)
+    cut_out = gallery.timeline(Audio(talk.samples[6 * RATE :], RATE))
+    assert [turn.speaker for turn in timeline.turns] == ["carlo", "guest-1"]
+    expected = [6 + turn.start for turn in cut_out.turns]
+    assert [turn.start for turn in timeline.turns] == pytest.approx(expected, abs=0.1)
     gallery.enroll("Irina", excerpt_of(talk, timeline, "guest-1"))
     assert gallery.identify(clip("ivrvoice-3")).speaker == "Irina"
 

@@ -61,9 +61,6 @@ def _from_folder(
     folder: Path, channel: int | None, track: int | None
 ) -> "dict[str, list[Source | NewClip]]":
     """Each speaker's clips. A backup's are stored as they are."""
-    import numpy as np
-
-    from earmark.audio.signal import Audio
     from earmark.gallery.backup import read_speakers
 
     found = read_speakers(folder)
@@ -72,10 +69,7 @@ def _from_folder(
         note(f"Passed over {files}: not audio, or in no speaker's folder.")
     return {
         name: [
-            *(
-                Audio(np.frombuffer(pcm, "<i2"), 16000, source)
-                for source, pcm in found.saved.get(name, ())
-            ),
+            *found.saved.get(name, ()),
             *(options.source(str(path), channel, track) for path in found.recordings.get(name, ())),
         ]
         for name in found.saved | found.recordings

@@ -12,13 +12,15 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
+from earmark.audio.decode import read_audio
 from earmark.audio.folders import find_speakers
 from earmark.audio.signal import SPEECH_RATE, Audio
-from earmark.audio.wav import wav_bytes
+from earmark.audio.wav import to_pcm16, wav_bytes
 from earmark.errors import InputError
 from earmark.formats.files import read_text
-from earmark.formats.names import composed, folder_names
+from earmark.formats.names import composed, folder_names, printable
 from earmark.formats.outputs import new_folder, write_bytes
+from earmark.gallery.enrolment import NewClip
 from earmark.gallery.records import reading
 
 MANIFEST = "speakers.json"
@@ -51,8 +53,8 @@ class _Manifest:
 class Speakers:
     """What a folder of speakers' folders holds, by name."""
 
-    #: A backup's clips, each as its source and its samples, exactly as the gallery held them.
-    saved: dict[str, list[tuple[str, bytes]]]
+    #: A backup's clips, exactly as the gallery held them.
+    saved: dict[str, list[NewClip]]
     #: Any other recordings.
     recordings: dict[str, list[Path]]
     passed_over: int
@@ -118,14 +120,14 @@ def _saved_speakers(path: Path) -> tuple[SavedSpeaker, ...]:
         raise InputError(f"{path} is damaged ({error}); copy the backup again.") from error
 
 
-def _saved_clip(path: Path, clip: SavedClip) -> tuple[str, bytes]:
+def _saved_clip(path: Path, clip: SavedClip) -> NewClip:
     wav = path.read_bytes() if path.is_file() else b""
     if _digest(wav) != clip.sha256:
         raise InputError(
             f"{path} is {'not as it was exported' if wav else 'missing'}; copy the backup again. "
             f"If you meant to change it, take its entry out of {MANIFEST}."
         )
-    return clip.source, wav[wav.find(b"data") + 8 :]
+    return NewClip(printable(clip.source), to_pcm16(read_audio(path).samples).tobytes())
 
 
 def _digest(data: bytes) -> str:
