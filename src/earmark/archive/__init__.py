@@ -1,1 +1,1 @@
-"""Finding enrolled people all over an archive of recordings."""
+"""An index of many recordings: who recurs in them, and where each person speaks."""
