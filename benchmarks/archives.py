@@ -20,8 +20,8 @@ from synthetic_index import add_episode, new_index
 from timing import heading, row
 
 from earmark import Audio, Gallery
-from earmark.archive.archive import Archive
 from earmark.archive import store
+from earmark.archive.archive import Archive
 from earmark.archive.linking import Linker
 from earmark.archive.naming import Namer
 from earmark.audio.channels import through_room, with_noise
@@ -145,13 +145,22 @@ def growth(arguments, work):
         and sum(file.stat().st_size for file in each.iterdir()) > 30_000
     ]
     speakers = list(rng.permutation(speakers)[: count + ABSENT_PEOPLE])
-    kept = work / f"probes-{count}-{arguments.corpora}-{engine.fingerprint[:12]}"
-    if not kept.exists():
-        probes = parallel_map(lambda s: list(map(engine.probe, two_pieces(s))), speakers[:count])
-        kept.write_bytes(pack(probes))
-    probes = unpack(kept.read_bytes(), list[list[Probe]])
-    absent = {each.name: two_pieces(each)[0] for each in speakers[count:]}
-    strangers = [EnrolledSpeakers.of(recogniser, {name: absent[name]}) for name in absent]
+
+    def kept(speaker, what, make, kind):
+        path = work / f"{speaker.name}-{what}-{engine.fingerprint[:12]}"
+        if not path.exists():
+            path.write_bytes(pack(make(two_pieces(speaker))))
+        return unpack(path.read_bytes(), kind)
+
+    def probes_of(speaker):
+        return kept(speaker, "probes", lambda pieces: list(map(engine.probe, pieces)), list[Probe])
+
+    def stranger(speaker):
+        voiceprint = kept(speaker, "print", lambda pieces: engine.voiceprint(pieces[0]), np.ndarray)
+        return EnrolledSpeakers(recogniser, [speaker.name], voiceprint[None])
+
+    probes = parallel_map(probes_of, speakers[:count])
+    strangers = parallel_map(stranger, speakers[count:])
 
     heading("People", "Voices", "Wrong links", "Missed links", "Searches with a wrong name")
     for size in (count // 32, count // 8, count // 2, count):
@@ -199,7 +208,9 @@ def main():
     parser.add_argument("engine")
     parser.add_argument("--people", type=int)
     parser.add_argument("--rooms", choices=("studio", "own"), help="One for all, or one each.")
-    parser.add_argument("--corpora", default="cv", help="How the names of `growth`'s people start.")
+    parser.add_argument(
+        "--corpora", default="cv,ocean", help="How the names of `growth`'s people start."
+    )
     parser.add_argument("--keep", type=Path)
     arguments = parser.parse_args()
     measure, people = (episodes, 16) if arguments.measure == "episodes" else (growth, 512)

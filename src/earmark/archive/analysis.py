@@ -47,11 +47,14 @@ class Analysis:
     @classmethod
     def of(cls, digest: bytes, diarization: Diarization) -> "Analysis":
         """A voice with under half a second of speech has no probe, and is left out."""
-        turns = diarization.turns()
-        voices = []
-        for voice, probe in enumerate(diarization.voices):
-            if probe and (own := [turn for turn in turns if turn.voice == voice]):
-                voices.append(heard_voice(probe, own, diarization.clean_segments(voice)))
+        turns: dict[int, list[Segment]] = {}  # The voices come in the order that they first speak.
+        for turn in diarization.turns():
+            turns.setdefault(turn.voice, []).append(turn)
+        voices = [
+            heard_voice(probe, own, diarization.clean_segments(voice))
+            for voice, own in turns.items()
+            if (probe := diarization.voices[voice])
+        ]
         return cls(digest, diarization.seconds, tuple(voices))
 
 
