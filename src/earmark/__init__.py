@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from earmark.errors import EarmarkError
 
 if TYPE_CHECKING:
+    from earmark.archive.archive import Archive
     from earmark.audio.signal import Audio
     from earmark.audio.source import Excerpt
     from earmark.diarization.result import Diarization
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from earmark.results import Result, Timeline
 
 __all__ = [
+    "Archive",
     "Audio",
     "Diarization",
     "EarmarkError",
@@ -31,6 +33,7 @@ __all__ = [
 
 # Imported on first use, so that `import earmark` loads no decoder, compiler or runtime.
 _HOMES = {
+    "Archive": "archive.archive",
     "Audio": "audio.signal",
     "Diarization": "diarization.result",
     "Excerpt": "audio.source",

@@ -53,7 +53,7 @@ def identify(
     track: int | None,
     as_json: bool,
 ) -> None:
-    """Name the speaker in each file."""
+    """Name the enrolled person who speaks most in each file."""
     gallery = options.open_gallery(gallery_path)
     _answer(
         lambda audio, progress: gallery.identify_many(
@@ -83,7 +83,7 @@ def verify(
     track: int | None,
     as_json: bool,
 ) -> None:
-    """Check that NAME speaks in each file. Exit status 1 means no."""
+    """Check that each file is NAME, all or nearly all. Exit status 1 means no."""
     gallery = options.open_gallery(gallery_path)
     decisions = _answer(
         lambda audio, progress: gallery.verify_many(
@@ -132,6 +132,10 @@ def compare(
         print_json(result)
     elif result.candidates:
         verdict = "The same voice" if result.decision == "match" else "Not the same voice"
+        if result.decision != "match" and result.speaker_share is not None:
+            verdict = (
+                f"Not the same voice throughout, only in {result.speaker_share:.0%} of the speech"
+            )
         click.echo(
             f"{verdict}: score {result.candidates[0].score:.1f}, threshold {result.threshold:.1f}."
         )

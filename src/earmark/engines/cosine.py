@@ -81,10 +81,19 @@ class CosineEngine(Engine):
     def _embed(self, speech: Speech, narrowband: bool) -> tuple[Floats, ...]:
         return tuple(embedder.embed(speech, narrowband) for embedder in self.embedders)
 
-    def probe(self, speech: Speech, telephone: bool = False) -> Probe:
-        vectors = self._embed(speech, speech.narrowband)
+    def probe(
+        self,
+        speech: Speech,
+        telephone: bool = False,
+        embedding: Floats | None = None,
+        narrowband: bool | None = None,
+    ) -> Probe:
+        """The first embedder's `embedding`, and the bandwidth, may be given if they are known."""
+        band = speech.narrowband if narrowband is None else narrowband
+        first = self.embedders[0].embed(speech, band) if embedding is None else embedding
+        vectors = (first, *(each.embed(speech, band) for each in self.embedders[1:]))
         channel = speech.channel if self.network else None
-        probe = Probe(speech.seconds, speech.narrowband, vectors, (), channel)
+        probe = Probe(speech.seconds, band, vectors, (), channel)
         return self.with_telephone(probe, speech) if telephone else probe
 
     def with_telephone(self, probe: Probe, speech: Speech) -> Probe:
@@ -158,9 +167,10 @@ class _CosineScorer(Scorer):
             values = self._fused(probe.vectors, probe.narrowband, self._everybody, ceiling)
             return Scores(values, self._calls_only | probe.narrowband)
         callers, others = np.flatnonzero(self._calls_only), np.flatnonzero(~self._calls_only)
-        values = np.empty(len(self._everybody), np.float32)
+        values = np.zeros(len(self._everybody), np.float32)
         values[others] = self._fused(probe.vectors, _WIDEBAND, others, ceiling)
-        values[callers] = self._fused(probe.telephone_vectors, _NARROWBAND, callers, ceiling)
+        if probe.telephone_vectors:  # Without them, a clip can say nothing of callers.
+            values[callers] = self._fused(probe.telephone_vectors, _NARROWBAND, callers, ceiling)
         return Scores(values, self._calls_only)
 
     def _fused(

@@ -1,34 +1,44 @@
 """Reading clips to enrol, and deciding which of them to keep."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
-import numpy as np
-
-from earmark.arrays import Voiceprints
+from earmark.arrays import Floats
 from earmark.audio.source import Source, source_name
 from earmark.audio.wav import to_pcm16
-from earmark.errors import AudioError, EarmarkError, InputError, NotEnoughSpeechError
+from earmark.errors import (
+    AudioError,
+    EarmarkError,
+    InputError,
+    NotEnoughSpeechError,
+    WrongVoiceError,
+)
 from earmark.formats.names import clean_name, printable
-from earmark.gallery.records import Records
-from earmark.results import Enrolment, Speaker
-from earmark.runtime.threads import parallel_map, stream_map
-from earmark.scoring.decision import DecisionRule
-from earmark.scoring.enrolled import EnrolledSpeakers
+from earmark.formats.times import clock
+from earmark.gallery import vetting
+from earmark.runtime.threads import parallel_map
 from earmark.scoring.recogniser import Recogniser, builtin_recogniser
-from earmark.speech.clips import MIN_SPEECH_SECONDS, Speech, read_speech
+from earmark.speech.clips import MIN_SPEECH_SECONDS, Speech, read_timed_speech
 
 #: For a speaker, over all their clips. Ten seconds or more is much better.
 MIN_ENROLMENT_SECONDS = 2.0
 MAX_CLIP_SECONDS = 1800
-_OTHERS_CHECKED, _SECONDS_CHECKED, _AGREEING_SHARE = 8, 6, 0.6
+_LISTED_STRETCHES = 4
+_INSIST = "To enrol it anyway, give --force."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class NewClip:
     source: str
     pcm: bytes
+    #: When each 20 ms of it was heard in its recording, in seconds. A backup's clips have no
+    #: times, and are taken as they are: they were enrolled before.
+    times: Floats | None = None
+
+    @property
+    def speech(self) -> Speech:
+        return Speech.from_pcm(self.pcm)
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,10 @@ class PendingEnrolment:
     clips: tuple[NewClip, ...] = ()
     errors: tuple[EarmarkError, ...] = ()
     repeated: int = 0
+    #: Whether its voices have been checked.
+    is_vetted: bool = False
+    #: Clips that failed those checks, and that `force` kept.
+    forced: tuple[NewClip, ...] = ()
 
     @classmethod
     def read(cls, name: str, sources: Iterable[Source | NewClip]) -> "PendingEnrolment":
@@ -65,7 +79,44 @@ class PendingEnrolment:
         if fresh and seconds < MIN_ENROLMENT_SECONDS:
             error = _too_little(", ".join(clip.source for clip in fresh), seconds)
             return PendingEnrolment(self.name, (), (*self.errors, error))
-        return replace(self, clips=tuple(fresh), repeated=len(self.clips) - len(fresh))
+        repeated = self.repeated + len(self.clips) - len(fresh)
+        return replace(self, clips=tuple(fresh), repeated=repeated)
+
+    def without_others_clips(self, owners: Sequence[Sequence[str]]) -> "PendingEnrolment":
+        """`owners` has, for each clip, the names that it is enrolled under already."""
+        return self._refusing(
+            {
+                clip: f"this very clip is enrolled as {others[0]}. If they are one person, enrol "
+                f"it under that name, or rename them. {_INSIST}"
+                for clip, names in zip(self.clips, owners, strict=True)
+                if clip.times is not None and self.name not in names and (others := list(names))
+            }
+        )
+
+    def vetted(self, stored: Sequence[bytes], judge: Recogniser, force: bool) -> "PendingEnrolment":
+        """`joining`, less the clips that hold two voices or somebody else's."""
+        pending = self.joining(stored)
+        if self.is_vetted:
+            return pending
+        checked = [clip for clip in pending.clips if clip.times is not None]
+        found = parallel_map(lambda clip: vetting.voices_in(clip.speech, judge), checked)
+        faults = {
+            c: _several_voices(c, each) for c, each in zip(checked, found, strict=True) if each
+        }
+        single = [clip for clip in checked if clip not in faults]
+        references = [Speech.from_pcm(pcm) for pcm in stored] if single else []
+        for place in vetting.strangers_among(references, [c.speech for c in single], judge):
+            faults[single[place]] = (
+                f"this sounds like somebody other than {self.name}'s other clips. {_INSIST}"
+            )
+        if force:
+            return replace(pending, is_vetted=True, forced=tuple(faults))
+        return replace(pending._refusing(faults).joining(stored), is_vetted=True)
+
+    def _refusing(self, faults: dict[NewClip, str]) -> "PendingEnrolment":
+        errors = (WrongVoiceError(f"{clip.source}: {fault}") for clip, fault in faults.items())
+        kept = tuple(clip for clip in self.clips if clip not in faults)
+        return replace(self, clips=kept, errors=(*self.errors, *errors))
 
 
 def _too_little(where: str, seconds: float) -> NotEnoughSpeechError:
@@ -75,12 +126,32 @@ def _too_little(where: str, seconds: float) -> NotEnoughSpeechError:
     )
 
 
+def _several_voices(clip: NewClip, voices: list[list[tuple[float, float]]]) -> str:
+    assert clip.times is not None
+    times, frame_seconds = clip.times, clip.speech.seconds / len(clip.times)
+
+    def heard_at(speech_seconds: float) -> str:
+        frame = min(round(speech_seconds / frame_seconds), len(times) - 1)
+        return clock(round(float(times[frame])))[:-4].removeprefix("00:").removeprefix("0")
+
+    def listed(stretches: list[tuple[float, float]]) -> str:
+        ranges = [f"{heard_at(start)}-{heard_at(end - frame_seconds)}" for start, end in stretches]
+        return ", ".join(ranges[:_LISTED_STRETCHES]) + " and more" * (
+            len(ranges) > _LISTED_STRETCHES
+        )
+
+    return (
+        f"this holds {len(voices)} voices: one at {'; another at '.join(map(listed, voices))}. "
+        f"Enrol one person's part, with --range. {_INSIST}"
+    )
+
+
 def _read_clip(source: Source | NewClip) -> NewClip | AudioError:
     if isinstance(source, NewClip):
         return source
     name = source_name(source)
     try:
-        speech = read_speech(source, MAX_CLIP_SECONDS)
+        speech, times = read_timed_speech(source, MAX_CLIP_SECONDS)
     except AudioError as error:
         return error
     if speech.seconds < MIN_SPEECH_SECONDS:
@@ -91,64 +162,9 @@ def _read_clip(source: Source | NewClip) -> NewClip | AudioError:
             "plenty. Enrol part of it, with --range."
         )
     # Folders are left out: they can say more about a person than the user means to store.
-    return NewClip(printable(PurePath(name).name), to_pcm16(speech.samples).tobytes())
+    return NewClip(printable(PurePath(name).name), to_pcm16(speech.samples).tobytes(), times)
 
 
-def admit(
-    enrolments: Iterable[PendingEnrolment], records: Records, recogniser: Recogniser
-) -> Iterator[Enrolment]:
-    """Store each pending's new clips and, unless the engine is pooled, the new voiceprint."""
-
-    def examine(
-        job: tuple[PendingEnrolment, list[bytes]],
-    ) -> tuple[PendingEnrolment, Voiceprints | None, list[int]]:
-        pending = job[0].joining(job[1])
-        if not pending.clips:
-            return pending, None, []
-        clips = job[1] + [clip.pcm for clip in pending.clips]
-        vector = (
-            None
-            if recogniser.pooled
-            else recogniser.engine.voiceprint(Speech.from_pcm(b"".join(clips)))
-        )
-        return pending, vector, _odd_ones(clips, len(pending.clips))
-
-    jobs = ((each, list(records.pcm(each.name).values())) for each in enrolments)
-    for pending, vector, odd in stream_map(examine, jobs):
-        for clip in pending.clips:
-            records.add_clip(pending.name, clip.source, clip.pcm)
-        if vector is not None:
-            records.put_voiceprint(pending.name, vector)
-        speaker = next(iter(records.speakers(pending.name)), Speaker("", 0, ()))
-        yield Enrolment(
-            pending.name,
-            added=len(pending.clips),
-            repeated=pending.repeated,
-            clips=len(speaker.clips),
-            speech_seconds=speaker.speech_seconds,
-            odd_clips=tuple(speaker.clips[place] for place in odd),
-            errors=tuple(map(str, pending.errors)),
-        )
-
-
-def _odd_ones(clips: Sequence[bytes], added: int) -> list[int]:
-    """The places of recent clips that sound like none of the others, where most do agree.
-
-    The builtin engine judges, since the gallery's own may have no notion of a stranger.
-    """
-    if len(clips) < 3:
-        return []
-    places = range(max(0, len(clips) - added - _OTHERS_CHECKED), len(clips))
-    heads: Mapping[str, Speech] = {
-        str(place): Speech.from_pcm(clips[place]).head(_SECONDS_CHECKED) for place in places
-    }
-    judges = dict(list(heads.items())[:: -(-len(heads) // _OTHERS_CHECKED)])
-    enrolled = EnrolledSpeakers.of(builtin_recogniser(), judges)
-    is_other = np.array(list(heads))[:, None] != np.array(enrolled.names)
-    scores = np.array(
-        [enrolled.plain_scores(enrolled.probe(speech)).values for speech in heads.values()]
-    )
-    # One microphone lifts all scores, so agreeing also means scoring nearly as the others do.
-    best = np.where(is_other, scores, -np.inf).max(axis=1)
-    agrees = best >= max(DecisionRule().threshold(1), _AGREEING_SHARE * float(np.median(best)))
-    return [places[i] for i in np.flatnonzero(~agrees)] if agrees.mean() > 0.5 else []
+def judge_for(recogniser: Recogniser) -> Recogniser:
+    """The gallery's own engine, unless it has no network or no notion of a stranger."""
+    return recogniser if recogniser.follows_conversations else builtin_recogniser()

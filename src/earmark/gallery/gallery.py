@@ -13,11 +13,12 @@ from earmark.engines.catalogue import EngineSpec
 from earmark.errors import EmptyGalleryError, EngineError, GalleryError, InputError
 from earmark.formats.names import clean_name
 from earmark.gallery import queries
+from earmark.gallery.admission import admit
 from earmark.gallery.cache import VoiceprintCache
 from earmark.gallery.conversations import Conversations
 from earmark.gallery.database import NoGalleryError
 from earmark.gallery.embeddings import Extractor
-from earmark.gallery.enrolment import MIN_ENROLMENT_SECONDS, NewClip, PendingEnrolment, admit
+from earmark.gallery.enrolment import MIN_ENROLMENT_SECONDS, NewClip, PendingEnrolment, judge_for
 from earmark.gallery.listening import Listening
 from earmark.gallery.rebuilding import EngineLoader, rebuild, stored_speech
 from earmark.gallery.records import Records, changing, reading_if_there, unknown_speaker
@@ -28,7 +29,6 @@ from earmark.results import (
     Progress,
     Result,
     no_progress,
-    reported,
 )
 from earmark.runtime.threads import stream_map
 from earmark.scoring.decision import DecisionRule
@@ -42,6 +42,15 @@ class Gallery(Listening, Conversations):
 
     Every change is one transaction. Threads and processes may share a gallery, and each call
     sees all changes finished before it.
+
+    Args:
+        path: The gallery's file.
+        engine: For a new gallery, a name that `earmark engine list` shows, or a file. The default
+            is `campplus`, which is downloaded once, or `builtin` where that cannot be done.
+
+    Raises:
+        EngineError: There is no such engine, or the gallery exists and uses another.
+        GalleryError: The file is not a gallery that this release can read.
     """
 
     def __init__(
@@ -81,20 +90,48 @@ class Gallery(Listening, Conversations):
 
     # Enrolling
 
-    def enroll(self, name: str, *audio: Source) -> Enrolment:
-        """Add clips to a speaker, new or not. If any clip is unusable, none is added."""
+    def enroll(self, name: str, *audio: Source, force: bool = False) -> Enrolment:
+        """Add clips to a speaker, new or not. If any clip is refused, none is added.
+
+        Args:
+            name: 1 to 200 characters. The first enrolment of all creates the gallery's file.
+            audio: At least 2 s of their speech, with what they have enrolled before.
+            force: Take clips that seem to be of the wrong voice, and list them in `odd_clips`.
+
+        Returns:
+            What was added, and the speaker's totals. `sounds_like` names anybody else who is
+            enrolled with this voice.
+
+        Raises:
+            AudioError: A clip cannot be read. Its kinds are `NotEnoughSpeechError`, and
+                `WrongVoiceError` for a clip of two voices, or of somebody else.
+            GalleryError: The file cannot be written.
+        """
         pending = PendingEnrolment.read(name, audio)
         # Checked before the change begins, so that a refusal leaves no new, empty gallery.
         with reading_if_there(self.path) as records:
-            stored = records.pcm(pending.name).values() if records else ()
-        if errors := pending.joining(stored).errors:
-            raise errors[0]
-        return self._admit([pending], 1, no_progress)[0]
+            stored = list(records.pcm(pending.name).values()) if records else []
+            if records and not force:
+                owners = [records.owners_of_pcm(clip.pcm) for clip in pending.clips]
+                pending = pending.without_others_clips(owners)
+        pending = pending.joining(stored)
+        if not pending.errors:
+            pending = pending.vetted(stored, self._judge(), force)
+        if pending.errors:
+            raise pending.errors[0]
+        return self._admit([pending], 1, force, no_progress)[0]
 
     def enroll_many(
-        self, speakers: Mapping[str, Iterable[Source | NewClip]], progress: Progress = no_progress
+        self,
+        speakers: Mapping[str, Iterable[Source | NewClip]],
+        progress: Progress = no_progress,
+        *,
+        force: bool = False,
     ) -> list[Enrolment]:
-        """Enrol on all cores, in one transaction. Unusable clips are reported in `errors`."""
+        """`enroll` for each name, on all cores and in one transaction.
+
+        A clip that is refused does not stop the others: it is reported in its speaker's `errors`.
+        """
         clips: dict[str, list[Source | NewClip]] = {}
         for name, sources in speakers.items():  # Two spellings of a name are one speaker.
             clips.setdefault(_tidied(name), []).extend(several(cast("Iterable[Source]", sources)))
@@ -102,18 +139,23 @@ class Gallery(Listening, Conversations):
         refused: list[Enrolment] = []
         for pending in enrolments:
             # A gallery is not created until there is somebody to put in it.
-            if self.exists or (pending := pending.joining(())).clips:
+            if not (exists := self.exists) and (pending := pending.joining(())).clips:
+                pending = pending.vetted((), self._judge(), force)
+            if exists or pending.clips:
                 rest = chain([pending], enrolments)
-                return refused + self._admit(rest, len(clips) - len(refused), progress)
+                return refused + self._admit(rest, len(clips) - len(refused), force, progress)
             refused.append(Enrolment(pending.name, errors=tuple(map(str, pending.errors))))
         return refused
 
+    def _judge(self) -> Recogniser:
+        return judge_for(self._voiceprints.recogniser())
+
     def _admit(
-        self, enrolments: Iterable[PendingEnrolment], count: int, progress: Progress
+        self, enrolments: Iterable[PendingEnrolment], count: int, force: bool, progress: Progress
     ) -> list[Enrolment]:
         with self._creating() as records:
-            admitted = admit(enrolments, records, self._loader.current(records))
-            outcomes = list(reported(admitted, progress, count))
+            recogniser = self._loader.current(records)
+            outcomes = admit(enrolments, records, recogniser, force, progress, count)
             if any(outcome.added for outcome in outcomes):
                 self._loader.refit_if_pooled(records)
         return outcomes
@@ -128,7 +170,22 @@ class Gallery(Listening, Conversations):
         false_accept: float = DEFAULT_FALSE_ACCEPT,
         closed_set: bool = False,
     ) -> Result:
-        """Who speaks in a clip. A stranger is named at about the rate `false_accept`."""
+        """Name the enrolled person who speaks most in a clip.
+
+        Args:
+            audio: A path, a binary file, `Audio` or an `Excerpt`, of any length.
+            top: How many candidates to list.
+            false_accept: How often a clip of strangers may be given a name.
+            closed_set: Everybody is known to be enrolled, so the closest name is always given.
+
+        Returns:
+            `match`, `unknown`, `closest` or `not_enough_speech`. With a name comes
+            `speaker_share`, the share of the speech that is theirs.
+
+        Raises:
+            AudioError: The audio cannot be read.
+            GalleryError: There is no gallery, or nobody in it.
+        """
         return queries.identify(
             self.require_speakers(), audio, Query(DecisionRule(false_accept, closed_set), top)
         )
@@ -153,7 +210,18 @@ class Gallery(Listening, Conversations):
     def verify(
         self, name: str, audio: Source, *, false_accept: float = DEFAULT_FALSE_ACCEPT
     ) -> Result:
-        """Whether `name` speaks in a clip: `match` or `unknown`."""
+        """Check that a clip is `name`'s: `match` only if nearly all of its speech is.
+
+        Args:
+            name: An enrolled speaker.
+            audio: As for `identify`.
+            false_accept: How often somebody else may pass for them.
+
+        Raises:
+            AudioError: The audio cannot be read.
+            UnknownSpeakerError: Nobody has that name.
+            NotCalibratedError: The engine can only rank.
+        """
         enrolled, query = self._claim(name, false_accept)
         return queries.identify(enrolled, audio, query)
 
@@ -165,6 +233,7 @@ class Gallery(Listening, Conversations):
         false_accept: float = DEFAULT_FALSE_ACCEPT,
         progress: Progress = no_progress,
     ) -> Iterator[Result]:
+        """`verify` on all cores, in order. A bad file gives an `error` result."""
         enrolled, query = self._claim(name, false_accept)
         return queries.identify_many(enrolled, audio, query, progress)
 
@@ -223,7 +292,16 @@ class Gallery(Listening, Conversations):
     # Managing
 
     def remove(self, name: str, clip: int | None = None) -> None:
-        """Erase a speaker, or one of their clips, and all that was derived from it."""
+        """Erase a speaker, or one of their clips, and all that was derived from it.
+
+        Args:
+            name: An enrolled speaker.
+            clip: The `id` of one of their clips, as `speakers` gives it.
+
+        Raises:
+            UnknownSpeakerError: Nobody has that name.
+            InputError: They have no such clip, or would be left with under 2 s of speech.
+        """
         name = clean_name(name)
         with changing(self.path) as records:
             if clip is None:
@@ -252,7 +330,15 @@ class Gallery(Listening, Conversations):
             self._loader.renew(records, into)
 
     def use_engine(self, engine: str | Path, progress: Progress = no_progress) -> None:
-        """Rebuild every voiceprint with another engine. Any calibration of yours is dropped."""
+        """Rebuild every voiceprint with another engine. Any calibration of yours is dropped.
+
+        Args:
+            engine: A name that `earmark engine list` shows, or a file.
+            progress: Called with the speakers done, and their total.
+
+        Raises:
+            EngineError: It cannot be found, downloaded or used. The gallery is left as it was.
+        """
         spec = EngineSpec.of(engine)
         self._loader.forget()  # The same name may now mean a new file.
         self._loader.get_ready(spec)
@@ -260,7 +346,12 @@ class Gallery(Listening, Conversations):
             self._loader.reset(records, spec, progress)
 
     def calibrate(self, voices: Sequence[TrialSpeaker], progress: Progress = no_progress) -> None:
-        """Fit the thresholds to labelled voices, which `evaluation.calibration_voices` reads."""
+        """Fit the thresholds to labelled voices, which `calibration_voices` reads from a corpus.
+
+        Raises:
+            InputError: There are under 8 voices, or too little of their speech.
+            GalleryError: There is no gallery.
+        """
         if (spec := self.stored_spec()) is None:
             raise NoGalleryError(self.path)
         recogniser = Recogniser.calibrated(self._loader.engine(spec), voices, progress)

@@ -1,18 +1,21 @@
-"""Questions about whole recordings of one voice: who is it, and are these two the same?"""
+"""Questions about whole recordings: who is it, and are these two the same?"""
 
 from collections.abc import Iterable, Iterator, Sized
+from dataclasses import replace
 
 import numpy as np
 
 from earmark.audio.source import Source, several, source_name
+from earmark.diarization import clips
 from earmark.engines.catalogue import EngineSpec
 from earmark.errors import AudioError
+from earmark.gallery.clip_voices import NEARLY_ALL, judge
 from earmark.results import DEFAULT_FALSE_ACCEPT, Progress, Result, no_progress, reported
 from earmark.runtime.threads import stream_map
 from earmark.scoring.decision import DecisionRule
 from earmark.scoring.enrolled import EnrolledSpeakers, Query
-from earmark.scoring.recogniser import Recogniser
-from earmark.speech.clips import MIN_SPEECH_SECONDS, read_speech, speech_pieces
+from earmark.scoring.recogniser import Recogniser, builtin_recogniser
+from earmark.speech.clips import MIN_SPEECH_SECONDS, Speech, read_speech, speech_pieces
 
 _COMPARED_SECONDS = 300
 
@@ -20,7 +23,7 @@ _COMPARED_SECONDS = 300
 def identify(
     enrolled: EnrolledSpeakers, source: Source, query: Query, progress: Progress = no_progress
 ) -> Result:
-    return enrolled.identify(speech_pieces(source, progress), query, source_name(source))
+    return judge(enrolled, speech_pieces(source, progress), query, source_name(source))
 
 
 def identify_many(
@@ -56,13 +59,14 @@ def compare(
 
     Returns:
         `match`, `unknown` or `not_enough_speech`. The recording with more speech is enrolled,
-        and is the candidate; the result is about the other.
+        and is the candidate; the result is about the other. If either is not nearly all one
+        voice, it is `unknown`, and `speaker_share` says how much of it matched.
 
     Raises:
         AudioError: A recording cannot be read.
         NotCalibratedError: The engine can only rank.
     """
-    query = Query(DecisionRule(false_accept))
+    rule = DecisionRule(false_accept)
     heard = [(read_speech(s, _COMPARED_SECONDS), source_name(s)) for s in (first, second)]
     heard.sort(key=lambda pair: (pair[0].seconds, float(np.abs(pair[0].samples).sum())))
     (test, test_name), (known, known_name) = heard
@@ -72,5 +76,21 @@ def compare(
     engine.require_calibration()
     if test.seconds < MIN_SPEECH_SECONDS:
         return Result(test_name, "not_enough_speech", None, round(test.seconds, 2))
-    enrolled = EnrolledSpeakers.of(engine, {known_name: known})
-    return enrolled.identify(test.pieces(20), query, test_name)
+
+    def verify(enrolment: Speech, claim: Speech) -> Result:
+        enrolled = EnrolledSpeakers.of(engine, {known_name: enrolment})
+        return judge(enrolled, claim.pieces(20), Query(rule, claimed=known_name), test_name)
+
+    result = verify(known, test)
+    if result.speaker and _may_hold_several_voices(known):
+        share = verify(test, known).speaker_share or 1.0
+        if share < NEARLY_ALL:
+            return replace(result, decision="unknown", speaker=None, speaker_share=share)
+    return result
+
+
+def _may_hold_several_voices(speech: Speech) -> bool:
+    if speech.seconds < clips.SHORTEST_SECONDS:
+        return False
+    windows = clips.windows_of(speech, builtin_recogniser().network_engine)
+    return len(clips.group_by_voice(windows, clips.SUSPICION)) > 1

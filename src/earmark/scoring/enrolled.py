@@ -1,6 +1,6 @@
 """Named voiceprints in memory: where an engine's scores become results."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,11 +11,11 @@ from earmark.engines.base import Engine, Scorer, Scores, fingerprint_of
 from earmark.engines.probe import Probe
 from earmark.errors import InputError
 from earmark.results import Candidate, Result
-from earmark.runtime.threads import parallel_map, stream_map
+from earmark.runtime.threads import parallel_map
 from earmark.scoring.decision import DecisionRule, Verdict
 from earmark.scoring.normalisation import Normaliser
 from earmark.scoring.recogniser import Recogniser
-from earmark.speech.clips import MIN_SPEECH_SECONDS, Speech
+from earmark.speech.clips import Speech
 
 
 @dataclass(frozen=True)
@@ -105,23 +105,17 @@ class EnrolledSpeakers:
         row = None if claimed is None else self.names.index(claimed)
         return replace(scores, values=self._normaliser(scores, probe, row))
 
-    def identify(self, pieces: Iterable[Speech], query: Query, file: str = "") -> Result:
-        """Judge one voice, given as consecutive pieces of its speech, in flat memory."""
+    def scores_beside(self, probe: Probe, name: str) -> Floats:
+        """`scores` for a clip of `name`, as if they were not enrolled. Their own is -inf."""
+        plain, row = self.plain_scores(probe), self.names.index(name)
+        plain.values[row] = 0  # What any impostor would score.
+        values = self._normaliser(plain, probe) if self._normaliser else plain.values
+        values[row] = -np.inf
+        return values
 
-        def judge(piece: Speech) -> tuple[float, Scores | None]:
-            is_enough = piece.seconds >= MIN_SPEECH_SECONDS
-            return piece.seconds, self.scores(
-                self.probe(piece), query.claimed
-            ) if is_enough else None
-
-        seconds, mean = 0.0, None
-        for length, scores in stream_map(judge, pieces):
-            seconds += length
-            if scores:
-                mean = _blend(mean, scores, length / seconds) if mean else scores
-        if mean is None:
-            return Result(file, "not_enough_speech", None, round(seconds, 2))
-        return self._results([mean], [seconds], query, file)[0]
+    def result(self, scores: Scores, seconds: float, query: Query, file: str = "") -> Result:
+        """The answer for one voice with these `scores`."""
+        return self._results([scores], [seconds], query, file)[0]
 
     def name_voices(self, probes: Sequence[Probe], query: Query, file: str = "") -> list[Result]:
         """Judge the different voices of one recording together. No audio is needed."""
@@ -160,10 +154,6 @@ class EnrolledSpeakers:
             )
             for place, row in enumerate(rows.tolist())
         )
-
-
-def _blend(mean: Scores, latest: Scores, share: float) -> Scores:
-    return replace(latest, values=mean.values + (latest.values - mean.values) * share)
 
 
 def _best_first(values: Floats, top: int) -> Ints:

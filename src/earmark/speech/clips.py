@@ -7,16 +7,16 @@ from functools import cached_property
 
 import numpy as np
 
-from earmark.arrays import Floats
+from earmark.arrays import Floats, as_float32
 from earmark.audio.decode import read_blocks
 from earmark.audio.signal import SPEECH_RATE, Audio, full_scale
-from earmark.audio.source import Source
+from earmark.audio.source import Excerpt, Source
 from earmark.features.framing import Framing
 from earmark.features.kaldi import PCM_SCALE
 from earmark.features.mel import Filterbank
 from earmark.results import Progress, no_progress
 from earmark.speech.channel import Channel
-from earmark.speech.detector import detect_blocks
+from earmark.speech.detector import HOP, detect_blocks
 
 #: Less speech than this is not judged.
 MIN_SPEECH_SECONDS = 0.5
@@ -88,11 +88,28 @@ def speech_pieces(source: Source, progress: Progress = no_progress) -> Iterator[
     yield Speech(held)
 
 
-def read_speech(source: Source, most_seconds: float = math.inf) -> Speech:
-    """A source's speech in memory. Reading stops once there is more than `most_seconds`."""
-    pieces, seconds = [], 0.0
-    for piece in speech_pieces(source):
-        pieces.append(piece)
-        if (seconds := seconds + piece.seconds) > most_seconds:
+def read_timed_speech(source: Source, most_seconds: float = math.inf) -> tuple[Speech, Floats]:
+    """A source's speech in memory, and when each 20 ms of it was heard, on the player's clock.
+
+    Reading stops once there is more than `most_seconds`.
+    """
+    parts, flags, seconds = [], [], 0.0
+    for activity in detect_blocks(read_blocks(source)):
+        parts.append(Speech(activity.samples_where(activity.audible)))
+        flags.append(activity.audible)
+        if (seconds := seconds + parts[-1].seconds) > most_seconds:
             break
-    return Speech.join(pieces)
+    times = np.flatnonzero(np.concatenate(flags)) * (HOP / SPEECH_RATE)
+    return Speech.join(parts), _on_players_clock(times, Excerpt.of(source))
+
+
+def _on_players_clock(times: Floats, excerpt: Excerpt) -> Floats:
+    """An excerpt's spans are read end to end."""
+    starts = np.array([start for start, _ in excerpt.spans] or [0.0])
+    offsets = np.cumsum([0.0, *(end - start for start, end in excerpt.spans[:-1])])
+    span = np.searchsorted(offsets, times, "right") - 1
+    return as_float32(times - offsets[span] + starts[span])
+
+
+def read_speech(source: Source, most_seconds: float = math.inf) -> Speech:
+    return read_timed_speech(source, most_seconds)[0]

@@ -1,0 +1,139 @@
+"""Judging a clip that may hold more than one voice, such as a command over a television."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from earmark.diarization import clips
+from earmark.diarization.clips import SUSPICION, Tally
+from earmark.engines.base import Scores
+from earmark.results import Result
+from earmark.runtime.threads import stream_map
+from earmark.scoring.enrolled import EnrolledSpeakers, Query
+from earmark.scoring.recogniser import builtin_recogniser
+from earmark.speech.clips import MIN_SPEECH_SECONDS, Speech
+
+#: A claim holds only if this much of the speech is that person's.
+NEARLY_ALL = 0.8
+#: Once one voice has a name, another is the same person if it scores this for the name, and
+#: this share of the first one's score. The windows alone split too many single voices.
+_SAME_PERSON_SCORE, _SAME_PERSON_SHARE = 1.5, 0.55
+_MOST_VOICES = 16
+
+
+@dataclass(frozen=True, eq=False)
+class ClipVoice:
+    seconds: float
+    scores: Scores
+    #: None where the clip was not looked at in windows.
+    tally: Tally | None = None
+
+    def __add__(self, other: "ClipVoice") -> "ClipVoice":
+        seconds = self.seconds + other.seconds
+        values = (self.scores.values * self.seconds + other.scores.values * other.seconds) / seconds
+        tally = self.tally + other.tally if self.tally and other.tally else None
+        return ClipVoice(seconds, replace(self.scores, values=values), tally)
+
+
+def judge(enrolled: EnrolledSpeakers, pieces: Iterable[Speech], query: Query, file: str) -> Result:
+    """The enrolled person who speaks most in consecutive pieces of speech, in flat memory."""
+
+    def hear(piece: Speech) -> tuple[float, list[ClipVoice]]:
+        return piece.seconds, _voices_in(piece, enrolled, query.claimed)
+
+    seconds, voices = 0.0, list[ClipVoice]()
+    for length, heard in stream_map(hear, pieces):
+        seconds += length
+        voices = _joined(voices, heard)
+    if not voices:
+        return Result(file, "not_enough_speech", None, round(seconds, 2))
+    return replace(_verdict(enrolled, voices, query, file), speech_seconds=round(seconds, 2))
+
+
+def _voices_in(speech: Speech, enrolled: EnrolledSpeakers, claimed: str | None) -> list[ClipVoice]:
+    if speech.seconds < MIN_SPEECH_SECONDS:
+        return []
+    recogniser = enrolled.recogniser
+    if speech.seconds < clips.SHORTEST_SECONDS or not recogniser.calibration:
+        return [ClipVoice(speech.seconds, enrolled.scores(enrolled.probe(speech), claimed))]
+    has_network = recogniser.follows_conversations
+    engine = (recogniser if has_network else builtin_recogniser()).network_engine
+    windows = clips.windows_of(speech, engine)
+
+    def voice(own: list[clips.Window]) -> ClipVoice:
+        rest = [window for window in windows if window not in own]
+        part, embedding = clips.speech_of(clips.sharpened(own, rest, speech, engine), speech)
+        probe = (
+            engine.probe(part, enrolled.needs_telephone, embedding, speech.narrowband)
+            if has_network
+            else enrolled.probe(part)
+        )
+        return ClipVoice(clips.seconds_of(own), enrolled.scores(probe, claimed), Tally.of(own))
+
+    return [voice(own) for own in clips.group_by_voice(windows, SUSPICION)]
+
+
+def _joined(earlier: Sequence[ClipVoice], heard: Sequence[ClipVoice]) -> list[ClipVoice]:
+    """Each voice of the latest piece joins the earlier voice that it is, if there is one."""
+    voices = list(earlier)
+    for voice in heard:
+        place = _same_voice(voices[: len(earlier)], voice, must=len(voices) >= _MOST_VOICES)
+        if place is None:
+            voices.append(voice)
+        else:
+            voices[place] += voice
+    return voices
+
+
+def _same_voice(known: Sequence[ClipVoice], voice: ClipVoice, must: bool) -> int | None:
+    tallies = [each.tally for each in known if each.tally]
+    if not (tally := voice.tally) or not tallies:
+        return 0 if known else None
+    nearest = max(range(len(tallies)), key=lambda place: tally.ratio(tallies[place]))
+    return None if tally.is_another_voice(tallies[nearest], SUSPICION) and not must else nearest
+
+
+def _verdict(
+    enrolled: EnrolledSpeakers, voices: Sequence[ClipVoice], query: Query, file: str
+) -> Result:
+    total = sum(voice.seconds for voice in voices)
+
+    def result_of(voice: ClipVoice) -> Result:
+        # The rate is for the whole query. Half is shared out by time, and half evenly.
+        rule = query.rule.shared_among(2 / (voice.seconds / total + 1 / len(voices)))
+        return enrolled.result(voice.scores, voice.seconds, replace(query, rule=rule), file)
+
+    results = [result_of(voice) for voice in voices]
+    if len(voices) == 1:
+        return replace(results[0], speaker_share=1.0) if results[0].speaker else results[0]
+    named = [
+        (_seconds_of(enrolled, result, voices, results), voice.seconds, result)
+        for voice, result in zip(voices, results, strict=True)
+        if result.speaker
+    ]
+    if not named:
+        return max(results, key=lambda result: result.candidates[0].score - (result.threshold or 0))
+    seconds, _, result = max(named, key=lambda each: each[:2])
+    result = replace(result, speaker_share=round(seconds / total, 2))
+    if query.claimed and seconds < NEARLY_ALL * total:
+        return replace(result, decision="unknown", speaker=None)
+    return result
+
+
+def _seconds_of(
+    enrolled: EnrolledSpeakers,
+    named: Result,
+    voices: Sequence[ClipVoice],
+    results: Sequence[Result],
+) -> float:
+    """How long the person in a result speaks, over all the voices that are theirs."""
+    row = enrolled.names.index(name := named.candidates[0].speaker)
+    highest = max(float(voice.scores.values[row]) for voice in voices)
+    least = min(
+        named.candidates[0].score, highest, max(_SAME_PERSON_SCORE, _SAME_PERSON_SHARE * highest)
+    )
+    return sum(
+        voice.seconds
+        for voice, result in zip(voices, results, strict=True)
+        if result is named
+        or (result.candidates[0].speaker == name and voice.scores.values[row] >= least)
+    )
