@@ -1,4 +1,5 @@
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -131,7 +132,9 @@ def test_enrolling_a_cluttered_folder_then_exporting_it(run, tmp_path, monkeypat
 
 
 def test_managing_speakers(run, gallery):
-    hint = run("enroll", "june", clip("june-2"), clip("june-3"), clip("carlo-2")).stderr
+    mixed = "enroll", "june", clip("june-2"), clip("june-3"), clip("carlo-2")
+    assert "carlo-2.opus: this sounds like somebody other" in run(*mixed, status=2).stderr
+    hint = run(*mixed, "--force").stderr
     assert "carlo-2.opus does not sound like" in hint
     run(*hint.partition("run: earmark ")[2].split())
     run("speakers", "rename", "june", "June W")
@@ -140,6 +143,9 @@ def test_managing_speakers(run, gallery):
         ("June W", 3),
         ("carlo", 1),
     ]
+    hint = run("enroll", "Carlo F", clip("carlo-2")).stderr
+    run(*shlex.split(hint.partition("run: earmark ")[2]))
+    assert [len(o["clips"]) for o in run("speakers", "list", "--json").objects] == [3, 2]
 
 
 def test_channel_picks_one_party_and_odd_names_print(run, gallery, tmp_path):

@@ -159,7 +159,10 @@ def enroll(
             raise click.UsageError("Give NAME and --voice alone, with no FILE.")
         from earmark.cli.archive import open_archive
 
-        _report([open_archive(index_path, gallery_path, engine).enroll(name, voice)], as_json)
+        _report(
+            [open_archive(index_path, gallery_path, engine).enroll(name, voice, force=force)],
+            as_json,
+        )
         return
     if bool(folder) == bool(name) or (name and not files):
         raise click.UsageError("Give either NAME and at least one FILE, or --from FOLDER.")
@@ -186,7 +189,7 @@ def enroll(
     else:
         clips = {name: [options.source(file, channel, track) for file in _expanded(files)]}
     with progress_bar("Enrolling") as progress:
-        outcomes = gallery.enroll_many(clips, progress)
+        outcomes = gallery.enroll_many(clips, progress, force=force)
     _report(outcomes, as_json)
 
 
