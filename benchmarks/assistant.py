@@ -105,6 +105,7 @@ def household(people: dict[str, Person], data: Path, engine: str, seed: int) -> 
                 counts[role] += 1
                 counts[role, "right"] += result.speaker == name
                 counts[role, "wrong"] += result.speaker not in (None, name)
+                counts[role, "unheard"] += result.decision == "not_enough_speech"
                 counts[role, "first"] += any(c.speaker == name for c in result.candidates[:1])
     return counts
 
@@ -112,7 +113,7 @@ def household(people: dict[str, Person], data: Path, engine: str, seed: int) -> 
 def accuracy(arguments: argparse.Namespace) -> None:
     heading(
         *("Engine", "Household", "Named", "Ranked first", "Wrong name", "Visitors named"),
-        "Enrolments refused",
+        *("Too little speech found", "Enrolments refused"),
     )
     for group, people in groups(arguments.data).items():
         for engine in arguments.engines:
@@ -125,6 +126,7 @@ def accuracy(arguments: argparse.Namespace) -> None:
                 f"{n['member', 'first'] / n['member']:.1%}",
                 f"{n['member', 'wrong'] / n['member']:.1%}",
                 f"{n['visitor', 'wrong'] / n['visitor']:.1%} of {n['visitor']}",
+                f"{n['member', 'unheard'] / n['member']:.1%}",
                 n["refused"],
             )
 

@@ -45,7 +45,8 @@ $("enrol-form").onsubmit = guarded(async (event) => {
   const files = form(...clips.map((clip) => ["file", clip.file]));
   const done = await call("POST", speakerPath($("enrol-name").value), files);
   const odd = done.odd_clips.map((clip) => ` ${clip.source} sounds like somebody else; you can remove it under Speakers.`);
-  $("enrol-status").textContent = `Enrolled ${done.speaker}, with ${done.speech_seconds.toFixed(0)} s of speech in all.${odd.join("")}`;
+  const twin = done.sounds_like.length ? ` This voice sounds like ${done.sounds_like.join(" and ")}, enrolled already.` : "";
+  $("enrol-status").textContent = `Enrolled ${done.speaker}, with ${done.speech_seconds.toFixed(0)} s of speech in all.${odd.join("")}${twin}`;
   clips = [];
   $("enrol-form").reset();
   $("enrol-name").focus();
