@@ -17,10 +17,10 @@ _BLOCK_FRAMES = 5
 _BLOCK_SAMPLES = _BLOCK_FRAMES * HOP
 _BLOCKS_A_SECOND = SPEECH_RATE // _BLOCK_SAMPLES
 #: Kept before the first word, so that the detector finds the speech that it would in a file.
-_LEAD_IN_BLOCKS = 2 * CONTEXT_FRAMES // _BLOCK_FRAMES
+_LEAD_IN_BLOCKS = CONTEXT_FRAMES // _BLOCK_FRAMES + _BLOCKS_A_SECOND // 2
 #: Of the audio that the detector is shown, the first half is only there as context.
-_SHOWN_BLOCKS = CONTEXT_FRAMES // _BLOCK_FRAMES
-_TRUSTED_FRAMES = CONTEXT_FRAMES // 2
+_SHOWN_BLOCKS = 16
+_TRUSTED_FRAMES = _SHOWN_BLOCKS * _BLOCK_FRAMES // 2
 #: The detector takes this long to notice speech, so the end of a pause may hold the next word.
 _UNSURE_BLOCKS = 2
 _SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.3, 10
