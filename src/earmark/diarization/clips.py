@@ -23,8 +23,8 @@ SHORTEST_SECONDS = 2 * WINDOW_SECONDS
 _MOST_WINDOWS = 120
 #: The cosine between two windows of one voice, and how many pairs that guess counts for.
 _USUAL_COSINE, _USUAL_PAIRS = 0.57, 2
-#: Where a brief voice is looked for, in windows either side of where it was first noticed.
-_SHIFTS = (-0.5, -0.25, 0.25, 0.5)
+#: A brief voice is looked for again in windows this long and this far apart.
+_BRIEF_SECONDS, _BRIEF_STEP_SECONDS = 1.5, 0.4
 
 
 @dataclass(frozen=True)
@@ -124,27 +124,20 @@ def group_by_voice(windows: Sequence[Window], needed: Evidence) -> list[list[Win
     return sorted(groups, key=lambda group: group[0].start)
 
 
-def sharpened(
-    brief: Sequence[Window], rest: Sequence[Window], speech: Speech, engine: CosineEngine
+def closer_looks(
+    own: Sequence[Window], rest: Sequence[Window], speech: Speech, engine: CosineEngine
 ) -> list[Window]:
-    """A voice of one window, or of two neighbours, with whichever nearby window is most its own.
+    """Shorter windows around a voice of one window, or of two neighbours; else none.
 
-    Windows are cut blindly, so a command of 2 s may fill none of them.
+    Windows are cut blindly, so a command of 2 s may fill none of them, and a little of another
+    voice spoils an embedding. One of these lies wholly within the command.
     """
-    if len(brief) > 2 or len(rest) < 3 or brief[-1].start > brief[0].end:
-        return list(brief)
-    length = brief[0].end - brief[0].start
-    middle = (brief[0].start + brief[-1].start) // 2
-    shifts = _SHIFTS if len(brief) == 1 else (-0.25, 0, 0.25)
-    starts = [middle + round(shift * length) for shift in shifts]
-    nearby = [
-        _window(speech, engine, start, start + length)
-        for start in starts
-        if 0 <= start <= len(speech.samples) - length
-    ]
-    others = Tally.of(rest).total
-    by_likeness = sorted([*brief, *nearby], key=lambda window: float(window.vector @ others))
-    return by_likeness[:2]
+    if len(own) > 2 or len(rest) < 3 or own[-1].start > own[0].end:
+        return []
+    length, step = (round(each * SPEECH_RATE) for each in (_BRIEF_SECONDS, _BRIEF_STEP_SECONDS))
+    middle = (own[0].start + own[-1].end - length) // 2
+    starts = np.clip(middle + step * np.arange(-2, 3), 0, len(speech.samples) - length)
+    return [_window(speech, engine, start, start + length) for start in np.unique(starts).tolist()]
 
 
 def seconds_of(windows: Sequence[Window]) -> float:

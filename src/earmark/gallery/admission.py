@@ -89,7 +89,7 @@ def _store(examined: _Examined, records: Records) -> Enrolment:
         repeated=pending.repeated,
         clips=len(speaker.clips),
         speech_seconds=speaker.speech_seconds,
-        odd_clips=tuple(clip for offered, clip in added if offered in pending.forced)[::-1],
+        odd_clips=tuple(clip for offered, clip in added if offered in pending.odd)[::-1],
         errors=tuple(map(str, pending.errors)),
     )
 

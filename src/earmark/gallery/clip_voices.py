@@ -18,6 +18,8 @@ NEARLY_ALL = 0.8
 #: this share of the first one's score. The windows alone split too many single voices.
 _SAME_PERSON_SCORE, _SAME_PERSON_SHARE = 1.5, 0.55
 _MOST_VOICES = 16
+#: Closer looks at a brief voice overlap, so all of them count as about this many tries.
+_LOOKS_AS_TRIES = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +28,16 @@ class ClipVoice:
     scores: Scores
     #: None where the clip was not looked at in windows.
     tally: Tally | None = None
+    #: How many tries at a name its scores are the best of.
+    tries: float = 1
 
     def __add__(self, other: "ClipVoice") -> "ClipVoice":
         seconds = self.seconds + other.seconds
         values = (self.scores.values * self.seconds + other.scores.values * other.seconds) / seconds
         tally = self.tally + other.tally if self.tally and other.tally else None
-        return ClipVoice(seconds, replace(self.scores, values=values), tally)
+        return ClipVoice(
+            seconds, replace(self.scores, values=values), tally, max(self.tries, other.tries)
+        )
 
 
 def judge(enrolled: EnrolledSpeakers, pieces: Iterable[Speech], query: Query, file: str) -> Result:
@@ -59,15 +65,22 @@ def _voices_in(speech: Speech, enrolled: EnrolledSpeakers, claimed: str | None) 
     engine = (recogniser if has_network else builtin_recogniser()).network_engine
     windows = clips.windows_of(speech, engine)
 
+    def scores(own: Sequence[clips.Window]) -> Scores:
+        part, embedding = clips.speech_of(own, speech)
+        if not has_network:
+            return enrolled.scores(enrolled.probe(part), claimed)
+        probe = engine.probe(part, enrolled.needs_telephone, embedding, speech.narrowband)
+        return enrolled.scores(probe, claimed)
+
     def voice(own: list[clips.Window]) -> ClipVoice:
         rest = [window for window in windows if window not in own]
-        part, embedding = clips.speech_of(clips.sharpened(own, rest, speech, engine), speech)
-        probe = (
-            engine.probe(part, enrolled.needs_telephone, embedding, speech.narrowband)
-            if has_network
-            else enrolled.probe(part)
+        # A claim needs nearly all of the speech, so a brief voice cannot help it.
+        looks = [] if claimed else clips.closer_looks(own, rest, speech, engine)
+        tried = [scores(own), *(scores([window]) for window in looks)]
+        best = max(tried, key=lambda each: float(each.values.max()))
+        return ClipVoice(
+            clips.seconds_of(own), best, Tally.of(own), _LOOKS_AS_TRIES if looks else 1
         )
-        return ClipVoice(clips.seconds_of(own), enrolled.scores(probe, claimed), Tally.of(own))
 
     return [voice(own) for own in clips.group_by_voice(windows, SUSPICION)]
 
@@ -99,7 +112,7 @@ def _verdict(
 
     def result_of(voice: ClipVoice) -> Result:
         # The rate is for the whole query. Half is shared out by time, and half evenly.
-        rule = query.rule.shared_among(2 / (voice.seconds / total + 1 / len(voices)))
+        rule = query.rule.shared_among(2 * voice.tries / (voice.seconds / total + 1 / len(voices)))
         return enrolled.result(voice.scores, voice.seconds, replace(query, rule=rule), file)
 
     results = [result_of(voice) for voice in voices]

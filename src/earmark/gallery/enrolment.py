@@ -51,8 +51,8 @@ class PendingEnrolment:
     repeated: int = 0
     #: Whether its voices have been checked.
     is_vetted: bool = False
-    #: Clips that failed those checks, and that `force` kept.
-    forced: tuple[NewClip, ...] = ()
+    #: Clips that are kept, though they may be somebody else.
+    odd: tuple[NewClip, ...] = ()
 
     @classmethod
     def read(cls, name: str, sources: Iterable[Source | NewClip]) -> "PendingEnrolment":
@@ -105,13 +105,15 @@ class PendingEnrolment:
         }
         single = [clip for clip in checked if clip not in faults]
         references = [Speech.from_pcm(pcm) for pcm in stored] if single else []
-        for place in vetting.strangers_among(references, [c.speech for c in single], judge):
+        agreement = vetting.agreement(references, [clip.speech for clip in single], judge)
+        odd = tuple(single[place] for place in agreement.odd)
+        for place in agreement.strangers:
             faults[single[place]] = (
                 f"this sounds like somebody other than {self.name}'s other clips. {_INSIST}"
             )
         if force:
-            return replace(pending, is_vetted=True, forced=tuple(faults))
-        return replace(pending._refusing(faults).joining(stored), is_vetted=True)
+            return replace(pending, is_vetted=True, odd=(*odd, *faults))
+        return replace(pending._refusing(faults).joining(stored), is_vetted=True, odd=odd)
 
     def _refusing(self, faults: dict[NewClip, str]) -> "PendingEnrolment":
         errors = (WrongVoiceError(f"{clip.source}: {fault}") for clip, fault in faults.items())

@@ -1,6 +1,8 @@
 """Whether clips that are offered for one name hold one person, and that person."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,7 +10,9 @@ from earmark.audio.channels import band_limited
 from earmark.audio.signal import SPEECH_RATE
 from earmark.diarization import clips
 from earmark.engines.probe import Probe
+from earmark.runtime.threads import parallel_map
 from earmark.scoring.enrolled import EnrolledSpeakers
+from earmark.scoring.evidence import colouring
 from earmark.scoring.recogniser import Recogniser, builtin_recogniser
 from earmark.speech.clips import Speech
 
@@ -16,9 +20,9 @@ from earmark.speech.clips import Speech
 _SAMPLE_SECONDS, _MOST_REFERENCES = 6.0, 8
 #: Under these standard scores a clip is somebody else. One person's clips from other days and
 #: rooms fall that low less than one time in a hundred; short clips and calls fall lower.
-_STRANGER_SCORE, _STRANGER_SCORE_IF_DOUBTFUL, _SHORT_SECONDS = 1.7, 0.4, 2.5
-#: In one quiet room, one person scores at least this, and this share of what the others score.
-_SAME_ROOM_SCORE, _SAME_ROOM_SHARE, _SAME_ROOM_DB = 2.9, 0.5, 2.3
+_STRANGER_SCORE, _STRANGER_SCORE_IF_DOUBTFUL, _SHORT_SECONDS = 1.5, 0.4, 2.5
+#: In one quiet room, one person scores at least this, and seldom under this share of what the others score.
+_SAME_ROOM_SCORE, _SAME_ROOM_SHARE, _SAME_ROOM_DB = 2.9, 0.6, 2.3
 
 
 def voices_in(speech: Speech, judge: Recogniser) -> list[list[tuple[float, float]]]:
@@ -54,56 +58,73 @@ def sample_of(speech: Speech) -> Speech:
     return Speech.join(part.head(_SAMPLE_SECONDS / 3) for part in speech.pieces(speech.seconds / 3))
 
 
-def strangers_among(
-    stored: Sequence[Speech], offered: Sequence[Speech], judge: Recogniser
-) -> list[int]:
-    """The places of the `offered` clips that are somebody other than the rest.
+@dataclass(frozen=True)
+class Agreement:
+    """The places, among the clips offered, of those that do not agree with the rest."""
 
-    The worst is left out first, and the others are then judged without it. Of two that
-    disagree, the stored or the earlier one stands.
+    strangers: list[int]
+    #: Not surely somebody else, but far less like the rest than those are like each other.
+    odd: list[int]
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """One clip against the others."""
+
+    score: float
+    least_score: float
+    #: Whether it seems to have come through the same microphone as they did.
+    is_same_channel: bool
+
+
+def agreement(stored: Sequence[Speech], offered: Sequence[Speech], judge: Recogniser) -> Agreement:
+    """The worst stranger is left out first, and the others are then judged without them.
+
+    Of two clips that disagree, the stored or the earlier one stands.
     """
     stored = stored[-_MOST_REFERENCES:]
     if len(stored) + len(offered) < 2:
-        return []
-    samples = [sample_of(speech) for speech in (*stored, *offered)]
+        return Agreement([], [])
+    probes = dict(enumerate(_probes([*stored, *offered], judge), -len(stored)))
+    strangers: list[int] = []
+    while len(probes) > 1:
+        trials = {place: _trial(place, probes, judge) for place in probes}
+        new = {place: trial for place, trial in trials.items() if place >= 0}
+        failed = [place for place, trial in new.items() if trial.score < trial.least_score]
+        if not failed:
+            return Agreement(sorted(strangers), [place for place in new if _is_odd(place, trials)])
+        worst = max(failed) if len(probes) == 2 else min(failed, key=lambda p: trials[p].score)
+        strangers.append(worst)
+        del probes[worst]
+    return Agreement(sorted(strangers), [])
+
+
+def _probes(speeches: Sequence[Speech], judge: Recogniser) -> list[Probe]:
+    samples = [sample_of(speech) for speech in speeches]
     has_call = any(sample.narrowband for sample in samples)
     if has_call:  # Only the telephone band is in them all.
         samples = [s if s.narrowband else Speech(band_limited(s.audio).samples) for s in samples]
-    probes = [judge.network_engine.probe(sample, narrowband=has_call) for sample in samples]
-    kept, strangers = list(range(len(probes))), []
-    while len(kept) > 1 and (worst := _worst(probes, kept, len(stored), judge)) is not None:
-        kept.remove(worst)
-        strangers.append(worst - len(stored))
-    return sorted(strangers)
+    return parallel_map(lambda each: judge.network_engine.probe(each, narrowband=has_call), samples)
 
 
-def _worst(
-    probes: Sequence[Probe], kept: Sequence[int], first_new: int, judge: Recogniser
-) -> int | None:
-    trials = {}
-    for place in kept:
-        others = [probes[other] for other in kept if other != place]
-        trials[place] = _trial(probes[place], others[:: -(-len(others) // _MOST_REFERENCES)], judge)
-    shortfalls = {}
-    for place in (place for place in kept if place >= first_new):
-        score, least, is_same_room = trials[place]
-        if is_same_room:
-            usual = np.median([trials[other][0] for other in kept if other != place])
-            least = max(_SAME_ROOM_SCORE, _SAME_ROOM_SHARE * float(usual))
-        if score < least:
-            shortfalls[place] = least - score
-    if not shortfalls:
-        return None
-    return max(shortfalls) if len(kept) == 2 else max(shortfalls, key=shortfalls.__getitem__)
-
-
-def _trial(probe: Probe, others: Sequence[Probe], judge: Recogniser) -> tuple[float, float, bool]:
-    """A clip's score against the others, the least it may be, and if they share a quiet room."""
+def _trial(place: int, probes: Mapping[int, Probe], judge: Recogniser) -> _Trial:
+    probe, others = probes[place], [probes[other] for other in probes if other != place]
+    others = others[:: math.ceil(len(others) / _MOST_REFERENCES)]
     channels = [other.channel for other in others if other.channel]
     voiceprint = judge.network_engine.voiceprint_of(others, channels)
-    score = float(EnrolledSpeakers(judge, [""], voiceprint[None]).plain_scores(probe).values[0])
+    rest = EnrolledSpeakers(judge, [""], voiceprint[None])
+    score = float(rest.plain_scores(probe).values[0])
     if probe.narrowband or min(probe.seconds, sum(o.seconds for o in others)) < _SHORT_SECONDS:
-        return score, _STRANGER_SCORE_IF_DOUBTFUL, False
-    assert probe.channel
-    distance_db = probe.channel.distances_db(np.array([[each.floor_db for each in channels]]))[0]
-    return score, _STRANGER_SCORE, bool(distance_db < _SAME_ROOM_DB and probe.clarity == 1)
+        return _Trial(score, _STRANGER_SCORE_IF_DOUBTFUL, False)
+    distance_db = rest.scorer.channel_distances_db(probe, np.array([0]))[0]
+    is_same_room = bool(distance_db < _SAME_ROOM_DB and probe.clarity == 1)
+    if is_same_room:
+        return _Trial(score, _SAME_ROOM_SCORE, True)
+    return _Trial(score, _STRANGER_SCORE, colouring(rest.scorer, probe, 0) == 1)
+
+
+def _is_odd(place: int, trials: Mapping[int, _Trial]) -> bool:
+    others = [trial.score for other, trial in trials.items() if other != place]
+    return trials[place].is_same_channel and trials[place].score < _SAME_ROOM_SHARE * np.median(
+        others
+    )

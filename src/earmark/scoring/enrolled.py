@@ -49,7 +49,7 @@ class EnrolledSpeakers:
         return cls(engine, list(voices), np.array(parallel_map(engine.engine.voiceprint, speeches)))
 
     @cached_property
-    def _scorer(self) -> Scorer:
+    def scorer(self) -> Scorer:
         return self.recogniser.engine.scorer(self.voiceprints)
 
     @cached_property
@@ -57,7 +57,7 @@ class EnrolledSpeakers:
         calibration = self.recogniser.calibration
         if calibration is None:
             return None
-        return Normaliser(self._scorer, len(self.names), calibration, self._novelty)
+        return Normaliser(self.scorer, len(self.names), calibration, self._novelty)
 
     def _novelty(self, row: int) -> float:
         wideband, narrowband = self._vectors(slice(row, row + 1))[:, 0]
@@ -84,7 +84,7 @@ class EnrolledSpeakers:
     @property
     def needs_telephone(self) -> bool:
         """Whether somebody was enrolled from calls alone, so that probes need telephone vectors."""
-        return bool(self.names) and self._scorer.needs_telephone
+        return bool(self.names) and self.scorer.needs_telephone
 
     def probe(self, speech: Speech) -> Probe:
         """A clip, with no more computed than these speakers need."""
@@ -92,7 +92,7 @@ class EnrolledSpeakers:
 
     def plain_scores(self, probe: Probe) -> Scores:
         """One for each name: standard scores if calibrated, else the engine's own."""
-        scores = self._scorer(probe)
+        scores = self.scorer(probe)
         if (calibration := self.recogniser.calibration) is None:
             return scores
         return replace(scores, values=calibration.standardise(scores, probe.seconds))
