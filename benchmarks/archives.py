@@ -208,9 +208,7 @@ def main():
     parser.add_argument("engine")
     parser.add_argument("--people", type=int)
     parser.add_argument("--rooms", choices=("studio", "own"), help="One for all, or one each.")
-    parser.add_argument(
-        "--corpora", default="cv,ocean", help="How the names of `growth`'s people start."
-    )
+    parser.add_argument("--corpora", default="cv,ocean", help="Prefixes of speakers' names.")
     parser.add_argument("--keep", type=Path)
     arguments = parser.parse_args()
     measure, people = (episodes, 16) if arguments.measure == "episodes" else (growth, 512)
