@@ -19,9 +19,8 @@ from scipy.optimize import linear_sum_assignment
 from synthetic_index import add_episode, new_index
 from timing import heading, row
 
-from earmark import Audio, Gallery
+from earmark import Archive, Audio, Gallery
 from earmark.archive import store
-from earmark.archive.archive import Archive
 from earmark.archive.linking import Linker
 from earmark.archive.naming import Namer
 from earmark.audio.channels import through_room, with_noise

@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 from support import meeting, samples, write_wav
 
-from earmark import Gallery
+from earmark import Archive, Gallery
 from earmark.archive import analysis
-from earmark.archive.archive import Archive
 from earmark.arrays import unit_length
 from earmark.diarization.result import Diarization, Segment
 from earmark.errors import AudioError

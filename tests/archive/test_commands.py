@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 from support import clip, samples, silence, write_wav
 
-from earmark import Gallery
+from earmark import Archive, Excerpt, Gallery
 from earmark.archive import linking, listing
-from earmark.archive.archive import Archive
+from earmark.archive.enrolling import enrol_excerpts
 from earmark.archive.results import SPAN, Appearance
 from earmark.audio import decode
 from earmark.audio.decode import read_audio
-from earmark.errors import AudioError
+from earmark.errors import AudioError, WrongVoiceError
 from earmark.formats.rttm import read_rttm
 
 
@@ -105,6 +105,24 @@ def test_enrolling_twice_with_one_name_joins_two_voices(tmp_path, monkeypatch):
     ] * 2
     archive.gallery.remove("Carlo")
     assert [each.speaker for each in archive.voices()] == [None, None]
+
+
+def test_a_voice_gets_a_second_name_only_by_force(run, episodes):
+    _, archive, _ = episodes
+    archive.enroll("june", "voice-1")
+    with pytest.raises(WrongVoiceError, match="enrolled as june"):
+        archive.enroll("eve", "voice-1")
+    run("enroll", "eve", "--voice", "voice-1", "--force")
+    assert {each.speaker for each in archive.find("voice-1")} == {"eve"}
+
+
+def test_one_wrong_excerpt_among_several_is_left_out(tmp_path, caplog):
+    excerpts = [Excerpt(clip(name)) for name in ("june-1", "june-2", "carlo-1", "june-3")]
+    gallery = Gallery(tmp_path / "voices.db", "builtin")
+    gallery.enroll("carlo", clip("carlo-1"))
+    _, cut = enrol_excerpts(gallery, "june", excerpts, force=False)
+    assert [each.source for each in cut] == ["june-1.opus", "june-2.opus", "june-3.opus"]
+    assert "Left out carlo-1.opus" in caplog.text
 
 
 def test_nothing_is_cut_from_a_file_that_has_changed(episodes, tmp_path):

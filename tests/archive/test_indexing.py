@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from earmark import Gallery
+from earmark import Archive, Gallery
 from earmark.archive import disk, indexing
-from earmark.archive.archive import Archive
 from earmark.archive.results import IndexReport
 from earmark.errors import ArchiveError, InputError, UnknownSpeakerError
 

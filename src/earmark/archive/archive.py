@@ -8,6 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 from earmark.archive import clips, people, store
+from earmark.archive.enrolling import enrol_excerpts, enrolled_as
 from earmark.archive.naming import Namer
 from earmark.archive.results import (
     Appearance,
@@ -28,7 +29,7 @@ from earmark.errors import (
     NotEnoughSpeechError,
     UnknownSpeakerError,
 )
-from earmark.formats.names import clean_name, printable
+from earmark.formats.names import clean_name
 from earmark.formats.outputs import AnyPath, check_folder
 from earmark.gallery.gallery import Gallery
 from earmark.gallery.records import unknown_speaker
@@ -225,16 +226,13 @@ class Archive:
 
         Raises:
             UnknownSpeakerError: The index has no such voice.
-            AudioError: Its files are missing or changed, or the gallery refuses the clips.
+            WrongVoiceError: It sounds like somebody other than the name's other clips.
+            AudioError: Its files are missing or changed, or it is never heard alone.
         """
         with store.opened(self.path) as tables:
             number = _known_voice(tables, voice)
             excerpts = clips.cleanest_excerpts(tables, number, _ENROLMENT_FILES, _ENROLMENT_SECONDS)
-        gallery = self.gallery
-        enrolment = gallery.enroll(name, *excerpts)
-        sources = {printable(Path(source_name(excerpt)).name) for excerpt in excerpts}
-        (speaker,) = (each for each in gallery.speakers() if each.name == enrolment.speaker)
-        cut = [clip for clip in speaker.clips if clip.source in sources][-len(excerpts) :]
+        enrolment, cut = enrol_excerpts(self.gallery, name, excerpts, force)
         if os.access(self.path, os.W_OK):  # Without this note, the voice is named by its score.
             with store.opened(self.path, write=True) as tables:
                 if tables.has_voice(number):
@@ -322,7 +320,7 @@ class Archive:
                 )
             if tables.is_unfinished():
                 _log.warning(f"Indexing has not finished, so {self.path} lacks some files.")
-            yield tables, Namer(tables, enrolled, rule, _enrolled_as(tables, gallery))
+            yield tables, Namer(tables, enrolled, rule, enrolled_as(tables, gallery))
 
     def _example(self, like: Source) -> EnrolledSpeakers:
         recogniser, name = self._speakers().recogniser, source_name(like)
@@ -350,14 +348,6 @@ def _file(tables: Tables, file_id: int) -> IndexedFile:
     if not (found := tables.file(file_id)):
         raise InputError(f"The index has no file with the id {file_id}.")
     return found
-
-
-def _enrolled_as(tables: Tables, gallery: Gallery) -> dict[int, str]:
-    """Who now has the clips that were cut from each voice. That follows renames and removals."""
-    if not (cut := tables.enrolled_clips()):
-        return {}
-    owners = {clip: speaker.name for speaker in gallery.speakers() for clip in speaker.clips}
-    return {voice: owners[clip] for voice, clip in cut if clip in owners}
 
 
 def _made(folder: AnyPath) -> Path:
