@@ -112,9 +112,12 @@ class _Groups:
         #: [pieces, groups]: what each piece counts for in its own group, and 0 in the others.
         self.weights = weights
         self._sums = weights.T @ agreements @ weights
-        self._totals, self._seconds = weights.sum(axis=0), pieces.seconds @ (weights > 0)
+        # Audio that comes again, as an announcement does, is no further evidence of a voice.
+        copies = (pieces.vectors @ pieces.vectors.T > settings.repeat_cosine).sum(axis=1)
+        seconds = pieces.seconds / np.maximum(copies, 1)
+        self._totals, self._seconds = weights.sum(axis=0), seconds @ (weights > 0)
         local = np.setdiff1d(pieces.local_speakers, NOBODY)
-        spoken_by = (pieces.local_speakers[:, None] == local) * pieces.seconds[:, None]
+        spoken_by = (pieces.local_speakers[:, None] == local) * seconds[:, None]
         #: [groups, local speakers], in seconds.
         self._local = as_float32((weights > 0).T @ spoken_by)
         self._settings = settings

@@ -5,8 +5,6 @@ The recording is read once, and memory stays nearly flat.
 
 from contextlib import closing
 
-import numpy as np
-
 from earmark.arrays import Floats
 from earmark.audio.decode import Origin, read_channels
 from earmark.audio.signal import SPEECH_RATE
@@ -70,9 +68,11 @@ def diarize(
 
         # Rebuild.
         labels = final_labels(frames, drafts, pieces, voices, agreements, background, settings)
-        others = second_voices(frames, labels, count, settings)
-        layers = without_handovers(frames, labels, settings), others
-        found = probes.of_voices(frames, labels, int(np.max(layers)) + 1, telephone, settings)
+        layers = (
+            without_handovers(frames, labels, settings),
+            second_voices(frames, labels, settings),
+        )
+        found = probes.of_voices(frames, labels, telephone, settings)
     segments = segments_of(frames, layers, store.origins)
     return Diarization(seconds, engine.fingerprint, segments, tuple(found), segmenter.name)
 

@@ -82,8 +82,12 @@ class PyannoteSegmenter:
         needed = np.where(
             activity.speaking, settings.seconded_speech_probability, settings.speech_probability
         )
+        speaking = (speech / weight)[:frames] > needed
+        onset = to_frames(settings.onset_seconds)
+        for start in np.flatnonzero(changes(speaking) & speaking):
+            speaking[max(0, start - onset) : start] = True
         return Segmentation(
-            (speech / weight)[:frames] > needed,
+            speaking,
             (overlap / weight)[:frames],
             change[:frames],
             speakers[:frames],

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from earmark.arrays import Ints, Mask
+from earmark.arrays import Floats, Ints, Mask, unit_length
 from earmark.audio.decode import Origin
 from earmark.diarization.frames import SpeechFrames
+from earmark.diarization.pieces import Piece, mean_embedding, window_centroids
 from earmark.diarization.result import Segment
 from earmark.diarization.segmenters import NOBODY
-from earmark.diarization.settings import FRAME_SECONDS, Settings, SpeakerCount, to_frames
+from earmark.diarization.settings import FRAME_SECONDS, Settings, to_frames
 from earmark.diarization.spans import changes, merged, runs
 
 
@@ -30,17 +31,12 @@ def without_handovers(frames: SpeechFrames, labels: Ints, settings: Settings) ->
     return labels
 
 
-def second_voices(
-    frames: SpeechFrames, labels: Ints, count: SpeakerCount, settings: Settings
-) -> Ints:
-    """For each frame, the voice that speaks at the same time as its label, or `NOBODY`.
-
-    Somebody who is only ever heard under a lone speaker gets a new voice, after those in `labels`.
-    """
+def second_voices(frames: SpeechFrames, labels: Ints, settings: Settings) -> Ints:
+    """For each frame, the voice that speaks at the same time as its label, or `NOBODY`."""
     second = np.full(len(frames), NOBODY)
     is_overlap = frames.overlap > settings.overlap_probability
     of_local = _voices_of_local_speakers(frames, labels, ~is_overlap)
-    has_other = _is_a_pair(frames, labels, count, settings)
+    centroids = window_centroids(frames, np.where(is_overlap, NOBODY, labels), labels.max() + 1)
     for start, end in runs(changes(is_overlap) | _gaps(frames)):
         if not is_overlap[start]:
             continue
@@ -48,20 +44,26 @@ def second_voices(
         if len(near) > 1:  # One takes over from the other.
             second[here] = np.where(labels[here] == near[0], near[1], near[0])
         elif frames.overlap[here].max() > settings.interjection_probability:
-            # Somebody cuts in and gives up. Of two people it is the other. Among more, it takes
-            # the segmenter to tell who, and a guess would risk a wrong name.
+            # Somebody cuts in and gives up. The segmenter may know them from another turn.
             first, other = of_local[frames.local_speakers[here]].T
-            candidate = 1 - near[0] if has_other else np.where(first == near[0], other, first)
-            second[here] = np.where(candidate != near[0], candidate, NOBODY)
+            known = np.where(first == near[0], other, first)
+            heard = _voice_within(
+                mean_embedding(frames, Piece(start, end)), centroids, near[0], settings
+            )
+            second[here] = np.where(np.isin(known, (near[0], NOBODY)), heard, known)
     return second
 
 
-def _is_a_pair(frames: SpeechFrames, labels: Ints, count: SpeakerCount, settings: Settings) -> bool:
-    """Whether just two people share one channel, even if one of them never speaks alone."""
-    if frames.channels.any() or labels.max() > 1 or count.most < 2:
-        return False
-    sure_frames = (frames.overlap > settings.unheard_voice_probability).sum()
-    return bool(labels.max() == 1 or sure_frames >= to_frames(settings.shortest_voice_seconds))
+def _voice_within(embedding: Floats, centroids: Floats, speaker: int, settings: Settings) -> int:
+    """The voice that is left in an embedding once the speaker's is taken out, or `NOBODY`.
+
+    Music and echo also pass for overlap, and a guess would put a name on them.
+    """
+    own = centroids[speaker]
+    others = unit_length(centroids - np.outer(centroids @ own, own))
+    traces = others @ unit_length(embedding - (embedding @ own) * own)
+    traces[speaker] = 0
+    return int(traces.argmax()) if traces.max() > settings.interjection_cosine else NOBODY
 
 
 def _gaps(frames: SpeechFrames) -> Mask:

@@ -99,7 +99,22 @@ def _cells(frames: SpeechFrames, part: slice, settings: Settings) -> tuple[Ints,
     starts = places[(places - latest_break) % to_frames(settings.cell_seconds) == 0]
     is_suggested = frames.breaks[starts] | (frames.overlap[starts] > settings.overlap_probability)
     costs = np.where(is_suggested, settings.suggested_change_cost, settings.change_cost)
-    return starts, as_float32(costs)
+    return starts, as_float32(
+        costs
+        / (
+            1
+            + _pauses(frames, part)[starts - part.start]
+            / to_frames(settings.half_cost_pause_seconds)
+        )
+    )
+
+
+def _pauses(frames: SpeechFrames, part: slice) -> Ints:
+    """For each frame with sound in it, how many frames without any lie just before it."""
+    sounding = np.flatnonzero(~frames.lulls[part])
+    pauses = np.zeros(part.stop - part.start, int)
+    pauses[sounding[1:]] = np.abs(np.diff(frames.times[part][sounding]) - 1)
+    return pauses
 
 
 def _spread_over_cells(evidence: Evidence, starts: Ints, end: int) -> Floats:

@@ -56,6 +56,8 @@ class Settings:
     #: people beside loud ones.
     seconded_speech_probability: float = 0.2
 
+    #: Added before each stretch of speech, since the network is late for a soft first sound.
+    onset_seconds: float = 0.06
     #: A local speaker takes over only by leading the next by this much probability.
     change_lead: float = 0.3
 
@@ -74,7 +76,7 @@ class Settings:
     window_seconds: float = 1.0
     window_step_seconds: float = 0.5
     #: Less than a syllable or two says nothing of a voice.
-    shortest_embedding_seconds: float = 0.3
+    shortest_embedding_seconds: float = 0.2
     #: No embedding reaches across a pause this long, since the speaker so often changes there.
     pause_seconds: float = 0.1
 
@@ -102,10 +104,10 @@ class Settings:
     #: Turns are cut into pieces of at most this, so that one wrong boundary spoils little.
     piece_seconds: float = 3.0
     #: The engine hears this much of each draft voice, from all over the recording.
-    draft_sample_seconds: float = 6.0
+    draft_sample_seconds: float = 4.0
     #: It also hears doubtful pieces: at most this share of the speech, or else this many seconds.
-    doubtful_share: float = 0.2
-    doubtful_seconds: float = 20.0
+    doubtful_share: float = 0.12
+    doubtful_seconds: float = 15.0
     #: A piece is doubtful if its draft voice leads the next by less than this cosine.
     doubtful_lead: float = 0.25
     #: Scores stop improving at about this much speech. Each voice is named from at least as much.
@@ -121,6 +123,8 @@ class Settings:
     #: this power of the group's length.
     agreement_doubt: float = 0.32
     doubt_exponent: float = 0.75
+    #: Pieces with this cosine are the same audio. No voice is so steady over different words.
+    repeat_cosine: float = 0.88
     #: A group shorter than this is too little known to rule anybody out.
     settled_seconds: float = 4.0
     #: Added where the segmenter hears two groups as one local speaker, as when music comes in.
@@ -157,6 +161,8 @@ class Settings:
     #: suggests one.
     change_cost: float = 8.0
     suggested_change_cost: float = 4.0
+    #: A pause this long halves that again, and a longer one leaves less still.
+    half_cost_pause_seconds: float = 0.4
     #: The search takes this much speech at a time, to bound its memory.
     search_seconds: float = 600.0
 
@@ -166,8 +172,8 @@ class Settings:
     overlap_probability: float = 0.35
     #: The same within a turn, where reverberation is easily taken for a second voice.
     interjection_probability: float = 0.6
-    #: The same for believing in somebody who never speaks alone.
-    unheard_voice_probability: float = 0.8
+    #: The cosine with which a second voice must then show. Chance gives about half of this.
+    interjection_cosine: float = 0.2
     #: The voices within this of an overlap are taken to be the ones in it.
     overlap_reach_seconds: float = 0.3
     #: Words fade in and out over about this long, so so much of a lull is kept beside them.

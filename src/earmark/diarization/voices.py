@@ -61,7 +61,7 @@ class PieceProbes:
         )
 
     def of_voices(
-        self, frames: SpeechFrames, labels: Ints, voices: int, telephone: bool, settings: Settings
+        self, frames: SpeechFrames, labels: Ints, telephone: bool, settings: Settings
     ) -> list[Probe | None]:
         """A probe of each voice, from its clean speech, or None where there is too little."""
         heard = by_label((p for p in self._probes if np.ptp(labels[p.start : p.end]) == 0), labels)
@@ -94,7 +94,7 @@ class PieceProbes:
             )
             return self._engine.with_telephone(Probe.mean(probes), sample)
 
-        return parallel_map(probe, range(voices))
+        return parallel_map(probe, range(int(labels.max()) + 1))
 
     def _hear(self, pieces: Sequence[Piece]) -> None:
         probes = parallel_map(lambda piece: self._engine.probe(self._joined([piece])), pieces)
