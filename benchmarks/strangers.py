@@ -1,77 +1,105 @@
-"""How often strangers are named in small and large galleries, and errors by sex.
+"""How often strangers are named, and members missed, in galleries of each size.
 
-    python benchmarks/strangers.py TRIALS SPEAKERS.csv [ENGINE]
+    python benchmarks/strangers.py CORPUS [--engine ENGINE] [--channel recorded room call]
 
-TRIALS holds enrol/<speaker>/ and a folder of <speaker>/<clip> for each condition, as the
-scorecard leaves them in the temporary folder.
+Everybody is enrolled from 12 s and tested on clips of 3 s. `room` puts them all in one simulated
+room, and `call` on one simulated handset and through the G.723.1 codec. Each is enrolled and
+embedded once, and random galleries are drawn from them.
 """
 
-import sys
+import argparse
+import io
 from pathlib import Path
 
+import av
 import numpy as np
 from timing import heading, row
 
+from earmark.audio.channels import Room, through_telephone
+from earmark.audio.decode import read_audio
+from earmark.audio.signal import SPEECH_RATE
 from earmark.engines.catalogue import EngineSpec
-from earmark.evaluation.corpora.listed import read_sexes
+from earmark.evaluation.corpora import read_corpus
+from earmark.evaluation.protocol import Protocol, choose_subjects
 from earmark.runtime.threads import parallel_map
-from earmark.scoring.decision import DecisionRule
-from earmark.scoring.enrolled import EnrolledSpeakers
-from earmark.scoring.normalisation import t_norm
-from earmark.speech.clips import MIN_SPEECH_SECONDS, read_speech
+from earmark.scoring.enrolled import EnrolledSpeakers, Query
+from earmark.speech.clips import Speech
 
-CONDITIONS = ("3s", "1s", "phone", "room")
+SIZES, GALLERIES = (1, 3, 5, 15, 30), 60
 
 
-def open_set(scores, truth, size, calibration):
-    """Strangers named and enrolled missed, over random galleries of that size."""
+def through_codec(audio):
+    file = io.BytesIO()
+    with av.open(file, "w", "nut") as output:
+        stream = output.add_stream("g723_1", 8000, layout="mono")
+        stream.bit_rate = 6300
+        samples = audio.samples * np.float32(0.5 / np.abs(audio.samples).max())
+        frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
+        frame.sample_rate, frame.pts = audio.sample_rate, 0
+        output.mux(stream.encode(frame) + stream.encode(None))
+    return read_audio(file)
+
+
+def channel(name):
+    room = Room.random(SPEECH_RATE, np.random.default_rng(100))
+
+    def heard(speech):
+        if name == "room":
+            return Speech(room(speech.audio, np.random.default_rng(len(speech.samples))).samples)
+        if name == "call":
+            line = through_telephone(speech.audio, np.random.default_rng(100))
+            return Speech(through_codec(line).samples)
+        return speech
+
+    return heard
+
+
+def rates(everybody, probes, size):
+    """The shares of strangers' clips that were named, and of members' that were not."""
     rng, named, missed = np.random.default_rng(0), [], []
-    for _ in range(3000 // (size + 20)):
-        members = rng.permutation(scores.shape[1])[:size]
-        for values, speaker in zip(scores[:, members], truth, strict=True):
-            passed = (
-                t_norm(values, calibration).max() >= DecisionRule().threshold(size)
-                if values.any()
-                else False
-            )
-            if speaker in members:
-                missed.append(not (passed and members[values.argmax()] == speaker))
+    for _ in range(GALLERIES):
+        rows = rng.permutation(len(everybody.names))[:size]
+        names = [everybody.names[each] for each in rows]
+        gallery = EnrolledSpeakers(everybody.recogniser, names, everybody.voiceprints[rows])
+        for speaker, probe in probes:
+            said = gallery.name_voices([probe], Query(top=1))[0].speaker
+            if speaker in names:
+                missed.append(said != speaker)
             else:
-                named.append(passed)
-    return np.mean(named), np.mean(missed)
+                named.append(said is not None)
+    return f"{100 * np.mean(named):.1f}, {100 * np.mean(missed):.0f}"
 
 
-def main(trials, sexes, engine="builtin"):
-    names = sorted(folder.name for folder in Path(trials, "enrol").iterdir())
-    voices = {name: read_speech(Path(trials, "enrol", name, "speech.wav")) for name in names}
-    enrolled, sex_of = (
-        EnrolledSpeakers.of(EngineSpec.of(engine).load(), voices),
-        read_sexes(Path(sexes)),
-    )
+def errors_by_sex(everybody, probes, sexes):
+    wrong = [
+        (sexes.get(s), everybody.names[everybody.scores(p).values.argmax()] != s) for s, p in probes
+    ]
+    of_each = [[is_wrong for sex, is_wrong in wrong if sex == wanted] for wanted in "FM"]
+    return [f"{100 * np.mean(each):.1f}" if each else "" for each in of_each]
 
-    def score(file):
-        speech = read_speech(file)
-        return (
-            enrolled.plain_scores(enrolled.probe(speech)).values
-            if speech.seconds >= MIN_SPEECH_SECONDS
-            else np.zeros(len(names), "f")
-        )
 
-    heading(engine, "Women", "Men", *(f"Gallery of {size}: named, missed" for size in (1, 5, 30)))
-    for condition in CONDITIONS:
-        files = sorted(Path(trials, condition).glob("*/*.wav"))
-        scores = np.array(parallel_map(score, files))
-        truth = np.array([names.index(f.parent.name) for f in files])
-        wrong, sex = scores.argmax(axis=1) != truth, np.array([sex_of[names[t]] for t in truth])
-        rates = (
-            open_set(scores, truth, size, enrolled.recogniser.calibration) for size in (1, 5, 30)
-        )
-        row(
-            condition,
-            *(f"{wrong[sex == s].mean():.1%}" for s in "FM"),
-            *(f"{a:.1%}, {b:.1%}" for a, b in rates),
-        )
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--engine", default="builtin")
+    parser.add_argument("--channel", nargs="+", default=["recorded", "room", "call"])
+    parser.add_argument("--speakers", type=int, default=100)
+    arguments = parser.parse_args()
+    corpus, engine = read_corpus(arguments.corpus), EngineSpec.of(arguments.engine).load()
+    subjects = choose_subjects(corpus, Protocol(12, 3, 4, arguments.speakers))
+    clips = [(name, test) for name, subject in subjects.items() for test in subject.tests]
+    sizes = [size for size in SIZES if size < len(subjects) - 5]
+    print(f"{len(subjects)} speakers, {len(clips)} clips. Percent named, and missed.")
+    heading(arguments.engine, *map(str, sizes), "Women wrongly ranked", "Men")
+    for name in arguments.channel:
+        heard = channel(name)
+        enrolments = parallel_map(heard, [subject.enrolment for subject in subjects.values()])
+        everybody = EnrolledSpeakers.of(engine, dict(zip(subjects, enrolments, strict=True)))
+        tests = parallel_map(heard, [test for _, test in clips])
+        probes = list(zip((s for s, _ in clips), parallel_map(everybody.probe, tests), strict=True))
+        figures = [rates(everybody, probes, size) for size in sizes]
+        row(name, *figures, *errors_by_sex(everybody, probes, corpus.sexes))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

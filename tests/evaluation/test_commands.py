@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from support import VOICES, at_speed, samples, write_sphere, write_wav
 
+from earmark.assets import ASSETS
+from earmark.audio.decode import read_audio
 from earmark.evaluation.corpora import read_corpus
 from earmark.evaluation.protocol import Protocol, choose_subjects
 
@@ -61,19 +63,20 @@ def test_evaluate_compares_engines_and_writes_its_files(run, corpus):
     )
 
 
-def test_a_trial_list_with_a_calibrated_gallery_gives_cllr(run, corpus, gallery):
-    lines = [
-        f"{int(a == b)} {a}-1.0/day1/speech.wav {b}-1.0/day3/speech.wav"
-        for a in VOICES
-        for b in VOICES
-    ]
+def test_a_trial_list_with_a_calibrated_gallery_gives_cllr(run, gallery):
+    readers = sorted((ASSETS / "cohort").iterdir())[:24]
+    for place, file in enumerate(readers):
+        for number, half in enumerate(np.split(read_audio(file).samples, [72_000])):
+            write_wav(Path("known" if place >= 8 else "tried", file.stem, f"{number}.wav"), half)
+    names = [file.stem for file in readers[:8]]
+    lines = [f"{int(a == b)} {a}/0.wav {b}/1.wav" for a in names for b in names]
     Path("trials").write_text("\n".join(lines))
-    run("calibrate", corpus)
+    run("calibrate", "known")
     (row,) = run(
-        "evaluate", corpus, "--trials", "trials", "--gallery", gallery.path, "--json"
+        "evaluate", "tried", "--trials", "trials", "--gallery", gallery.path, "--json"
     ).objects
-    assert (row["eer"], row["tests"]) == (0, 4)
-    assert row["cllr"] < 0.6  # 1 is what knowing nothing costs.
+    assert (row["eer"], row["tests"]) == (0, 8)
+    assert row["cllr"] < 0.3  # 1 is what knowing nothing costs.
 
 
 def test_the_first_study_on_a_small_timit_and_ntimit(run):

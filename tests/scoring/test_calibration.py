@@ -1,16 +1,18 @@
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
-from support import clip
 
 from earmark import Gallery
+from earmark.assets import ASSETS
 from earmark.engines.base import Scores
 from earmark.errors import InputError, NotCalibratedError
 from earmark.evaluation.corpora import read_corpus
+from earmark.evaluation.metrics import cllr
 from earmark.evaluation.protocol import calibration_voices
 from earmark.scoring.calibration import SECONDS, Calibration
 from earmark.scoring.decision import DecisionRule
-from earmark.scoring.fitting import Trials, fit_calibration, logistic_line
+from earmark.scoring.fitting import Trials, TrialSpeaker, fit_calibration, logistic_line
+from earmark.speech.clips import Speech, read_speech
 
 
 @pytest.mark.parametrize("speakers", [1, 5, 100])
@@ -43,22 +45,40 @@ def test_the_llr_line_matches_scikit_learn():
     )
 
 
-@pytest.mark.parametrize("engine", ["classic", "lda-gmm", "builtin"])
-def test_calibrating_makes_an_engine_open_set_with_llrs(engine, corpus, tmp_path):
+@pytest.fixture(scope="module")
+def readers():
+    """Real people's speech: the first 4.5 s of each to enrol, and the rest to test."""
+    files = sorted((ASSETS / "cohort").iterdir())[:44]
+    speeches = [read_speech(file) for file in files]
+    return [TrialSpeaker(s.head(4.5), Speech(s.samples[72_000:])) for s in speeches]
+
+
+@pytest.mark.parametrize(
+    ("engine", "fewest_named"), [("classic", 6), ("ubm.toml", 5), ("builtin", 8)]
+)
+def test_calibrating_makes_an_engine_open_set_with_true_llrs(
+    engine, fewest_named, readers, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "ubm.toml").write_text('[model]\nkind = "gmm-ubm"')
     gallery = Gallery(tmp_path / "voices.db", engine)
-    gallery.enroll("june", clip("june-1"))
+    known, members, strangers = readers[:24], readers[24:32], readers[32:]
+    gallery.enroll_many({str(n): [member.enrolment.audio] for n, member in enumerate(members)})
     if engine != "builtin":
-        assert gallery.identify(clip("carlo-3")).decision == "closest"
+        assert gallery.identify(strangers[0].test.audio).decision == "closest"
         with pytest.raises(NotCalibratedError, match="earmark calibrate"):
-            gallery.verify("june", clip("june-3"))
-    gallery.calibrate(calibration_voices(read_corpus(corpus)))
-    gallery.enroll("allison", clip("allison-1"))
-    # The made-up speakers are much alike, so at 1% the threshold would shut out everybody.
-    known, stranger = Gallery(gallery.path).identify_many(
-        [clip("june-3"), clip("carlo-3")], false_accept=0.2
-    )
-    assert (known.speaker, stranger.decision) == ("june", "unknown")
-    assert known.candidates[0].llr > 0 > stranger.candidates[0].llr
+            gallery.verify("0", members[0].test.audio)
+    gallery.calibrate(known)
+    clips = [each.test.audio for each in (*members, *strangers)]
+    results = list(Gallery(gallery.path).identify_many(clips, top=8))
+    assert sum(result.speaker == str(n) for n, result in enumerate(results[:8])) >= fewest_named
+    # At 1%, two or more of twelve strangers are named in fewer than one run in a hundred.
+    assert sum(result.decision != "unknown" for result in results[8:]) <= 1
+    llrs = [
+        (c.speaker == str(n), c.llr) for n, result in enumerate(results) for c in result.candidates
+    ]
+    targets, impostors = (np.array([llr for own, llr in llrs if own == kind]) for kind in (1, 0))
+    assert cllr(targets, impostors) < 0.3  # 1 is what knowing nothing costs.
 
 
 def test_too_few_speakers_to_calibrate_on(gallery, corpus):

@@ -65,7 +65,7 @@ def test_a_fine_tuned_network_is_an_engine(run, corpus, tmp_path):
     assert "builtin:" in run("train", corpus, "--out", "mine", "--fine-tune", "--steps", 2).stderr
     gallery = Gallery(tmp_path / "voices.db", "builtin:mine/network.onnx")
     gallery.enroll_many({name: [clip(f"{name}-1")] for name in ("june", "allison")})
-    assert gallery.identify(clip("june-3"), closed_set=True).speaker == "june"
+    assert gallery.identify(clip("june-3")).speaker == "june"
 
 
 def test_the_other_shipped_models_can_be_remade(run, corpus, tmp_path, monkeypatch):

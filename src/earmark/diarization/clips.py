@@ -41,8 +41,10 @@ class Evidence:
 
 #: Splits about one clip of one voice in eight. For use where something else has the last word.
 SUSPICION = Evidence(ratio=0.72, margin=0.33)
+#: For a claim, where a second voice that goes unnoticed lets a stranger in.
+CAUTION = Evidence(ratio=0.8, margin=0.24)
 #: Enough to refuse a clip on.
-PROOF = Evidence(ratio=0.48, margin=0.45, fewest_windows=2)
+PROOF = Evidence(ratio=0.58, margin=0.58, fewest_windows=2)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from earmark.arrays import Floats
 from earmark.diarization import clips
-from earmark.diarization.clips import SUSPICION, Tally
+from earmark.diarization.clips import CAUTION, SUSPICION, Tally
 from earmark.engines.base import Scores
+from earmark.engines.probe import Probe
 from earmark.results import Result
 from earmark.runtime.threads import stream_map
 from earmark.scoring.enrolled import EnrolledSpeakers, Query
@@ -14,8 +16,8 @@ from earmark.speech.clips import MIN_SPEECH_SECONDS, Speech
 
 #: A claim holds only if this much of the speech is that person's.
 NEARLY_ALL = 0.8
-#: Once one voice has a name, another is the same person if it scores this for the name, and
-#: this share of the first one's score. The windows alone split too many single voices.
+#: Once one voice has a name, another is the same person if it scores this for the name, and its
+#: plain score is this share of the first one's. The windows alone split too many single voices.
 _SAME_PERSON_SCORE, _SAME_PERSON_SHARE = 1.5, 0.55
 _MOST_VOICES = 16
 #: Closer looks at a brief voice overlap, so all of them count as about this many tries.
@@ -25,18 +27,31 @@ _LOOKS_AS_TRIES = 2.5
 @dataclass(frozen=True, eq=False)
 class ClipVoice:
     seconds: float
+    #: For each name: what decides, and the same before it was normalised.
     scores: Scores
+    plain: Floats
     #: None where the clip was not looked at in windows.
     tally: Tally | None = None
     #: How many tries at a name its scores are the best of.
     tries: float = 1
 
+    @classmethod
+    def of(cls, probe: Probe, enrolled: EnrolledSpeakers, claimed: str | None) -> "ClipVoice":
+        plain = enrolled.plain_scores(probe)
+        return cls(probe.seconds, enrolled.normalised(plain, probe, claimed), plain.values)
+
     def __add__(self, other: "ClipVoice") -> "ClipVoice":
         seconds = self.seconds + other.seconds
-        values = (self.scores.values * self.seconds + other.scores.values * other.seconds) / seconds
-        tally = self.tally + other.tally if self.tally and other.tally else None
+
+        def mean(own: Floats, theirs: Floats) -> Floats:
+            return own + (theirs - own) * (other.seconds / seconds)
+
         return ClipVoice(
-            seconds, replace(self.scores, values=values), tally, max(self.tries, other.tries)
+            seconds,
+            replace(self.scores, values=mean(self.scores.values, other.scores.values)),
+            mean(self.plain, other.plain),
+            self.tally + other.tally if self.tally and other.tally else None,
+            max(self.tries, other.tries),
         )
 
 
@@ -60,29 +75,28 @@ def _voices_in(speech: Speech, enrolled: EnrolledSpeakers, claimed: str | None) 
         return []
     recogniser = enrolled.recogniser
     if speech.seconds < clips.SHORTEST_SECONDS or not recogniser.calibration:
-        return [ClipVoice(speech.seconds, enrolled.scores(enrolled.probe(speech), claimed))]
+        return [ClipVoice.of(enrolled.probe(speech), enrolled, claimed)]
     has_network = recogniser.follows_conversations
     engine = (recogniser if has_network else builtin_recogniser()).network_engine
     windows = clips.windows_of(speech, engine)
 
-    def scores(own: Sequence[clips.Window]) -> Scores:
+    def heard(own: Sequence[clips.Window]) -> ClipVoice:
         part, embedding = clips.speech_of(own, speech)
         if not has_network:
-            return enrolled.scores(enrolled.probe(part), claimed)
+            return ClipVoice.of(enrolled.probe(part), enrolled, claimed)
         probe = engine.probe(part, enrolled.needs_telephone, embedding, speech.narrowband)
-        return enrolled.scores(probe, claimed)
+        return ClipVoice.of(probe, enrolled, claimed)
 
     def voice(own: list[clips.Window]) -> ClipVoice:
         rest = [window for window in windows if window not in own]
         # A claim needs nearly all of the speech, so a brief voice cannot help it.
         looks = [] if claimed else clips.closer_looks(own, rest, speech, engine)
-        tried = [scores(own), *(scores([window]) for window in looks)]
-        best = max(tried, key=lambda each: float(each.values.max()))
-        return ClipVoice(
-            clips.seconds_of(own), best, Tally.of(own), _LOOKS_AS_TRIES if looks else 1
-        )
+        tried = [heard(own), *(heard([window]) for window in looks)]
+        best = max(tried, key=lambda each: float(each.scores.values.max()))
+        tries = _LOOKS_AS_TRIES if looks else 1
+        return replace(best, seconds=clips.seconds_of(own), tally=Tally.of(own), tries=tries)
 
-    return [voice(own) for own in clips.group_by_voice(windows, SUSPICION)]
+    return [voice(own) for own in clips.group_by_voice(windows, CAUTION if claimed else SUSPICION)]
 
 
 def _joined(earlier: Sequence[ClipVoice], heard: Sequence[ClipVoice]) -> list[ClipVoice]:
@@ -140,13 +154,15 @@ def _seconds_of(
 ) -> float:
     """How long the person in a result speaks, over all the voices that are theirs."""
     row = enrolled.names.index(name := named.candidates[0].speaker)
-    highest = max(float(voice.scores.values[row]) for voice in voices)
-    least = min(
-        named.candidates[0].score, highest, max(_SAME_PERSON_SCORE, _SAME_PERSON_SHARE * highest)
-    )
-    return sum(
-        voice.seconds
-        for voice, result in zip(voices, results, strict=True)
-        if result is named
-        or (result.candidates[0].speaker == name and voice.scores.values[row] >= least)
-    )
+    least_plain = _SAME_PERSON_SHARE * max(float(voice.plain[row]) for voice in voices)
+
+    def is_theirs(voice: ClipVoice, result: Result) -> bool:
+        is_alike = (
+            voice.scores.values[row] >= _SAME_PERSON_SCORE and voice.plain[row] >= least_plain
+        )
+        return result.candidates[0].speaker == name and (
+            result.decision == "closest" or bool(is_alike)
+        )
+
+    pairs = zip(voices, results, strict=True)
+    return sum(voice.seconds for voice, each in pairs if each is named or is_theirs(voice, each))

@@ -93,4 +93,4 @@ def _may_hold_several_voices(speech: Speech) -> bool:
     if speech.seconds < clips.SHORTEST_SECONDS:
         return False
     windows = clips.windows_of(speech, builtin_recogniser().network_engine)
-    return len(clips.group_by_voice(windows, clips.SUSPICION)) > 1
+    return len(clips.group_by_voice(windows, clips.CAUTION)) > 1

@@ -99,7 +99,10 @@ class EnrolledSpeakers:
 
     def scores(self, probe: Probe, claimed: str | None = None) -> Scores:
         """`plain_scores`, less what the channel and the gallery show of impostors."""
-        scores = self.plain_scores(probe)
+        return self.normalised(self.plain_scores(probe), probe, claimed)
+
+    def normalised(self, scores: Scores, probe: Probe, claimed: str | None = None) -> Scores:
+        """`scores`, from the `plain_scores` of the same probe."""
         if self._normaliser is None:
             return scores
         row = None if claimed is None else self.names.index(claimed)
@@ -109,7 +112,7 @@ class EnrolledSpeakers:
         """`scores` for a clip of `name`, as if they were not enrolled. Their own is -inf."""
         plain, row = self.plain_scores(probe), self.names.index(name)
         plain.values[row] = 0  # What any impostor would score.
-        values = self._normaliser(plain, probe) if self._normaliser else plain.values
+        values = self.normalised(plain, probe).values
         values[row] = -np.inf
         return values
 

@@ -1,0 +1,93 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from support import RATE, VOICES, clip
+
+from earmark.assets import ASSETS
+from earmark.audio.channels import Room
+from earmark.engines.base import Scorer, Scores
+from earmark.engines.probe import Probe
+from earmark.formats.packing import pack, unpack
+from earmark.scoring import cohort
+from earmark.scoring.calibration import BandStatistics, Calibration
+from earmark.scoring.evidence import Novelty
+from earmark.scoring.normalisation import Normaliser
+from earmark.scoring.recogniser import builtin_recogniser
+from earmark.speech.clips import Speech, read_speech
+
+UNIT = Calibration([[0.0] * 5] * 2, [[1.0] * 5] * 2, bands=(BandStatistics(0, 1.0),) * 2)
+
+
+def test_two_people_in_one_room_have_nearer_floors_than_one_person_in_two():
+    rng = np.random.default_rng(0)
+    rooms = [Room.random(RATE, rng) for _ in range(8)]
+    voices = [read_speech(clip(f"{voice}-3")).audio for voice in VOICES]
+    heard = [[Speech(room(voice, rng).samples).channel for voice in voices] for room in rooms]
+
+    def distance(a, b):
+        return a.distances_db(b.floor_db[None, None])[0]
+
+    within = np.median([distance(room[0], other) for room in heard for other in room[1:]])
+    between = np.median([distance(a[0], b[0]) for a, b in combinations(heard, 2)])
+    assert within < 2.5 < 4 < between
+
+
+def test_a_voice_outside_the_cohorts_space_is_novel():
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(size=(161, 64)) * (np.arange(64) < 24)
+    outsider = rng.normal(size=64)
+    novelty = Novelty(vectors[1:] / np.linalg.norm(vectors[1:], axis=1, keepdims=True))
+    assert [novelty(v / np.linalg.norm(v)) for v in (vectors[0], outsider)] == [0, 1]
+
+
+class Crowd(Scorer):
+    """Speakers whose scores against each other are `mutual`, heard `distance_db` from the clip."""
+
+    def __init__(self, mutual, distance_db):
+        self.mutual, self.distance_db = mutual, distance_db
+
+    def __call__(self, probe):
+        raise NotImplementedError
+
+    def channel_distances_db(self, probe, rows):
+        return np.full(len(rows), self.distance_db)
+
+    def mutual_scores(self, rows, narrowband):
+        return self.mutual[:0] if narrowband else self.mutual
+
+
+def normalised(values, mutual=(), distance_db=np.inf):
+    normaliser = Normaliser(Crowd(np.array(mutual), distance_db), len(values), UNIT, lambda _: 0)
+    return normaliser(Scores(np.array(values), np.zeros(len(values), bool)), Probe(3, False, ()))
+
+
+def test_one_speakers_score_falls_as_the_channels_draw_together():
+    scores = [normalised([5.0], distance_db=distance)[0] for distance in (9, 5, 3, 1.6, 0.5)]
+    assert scores[0] == scores[1] > scores[2] > scores[3] == scores[4]
+    assert scores[0] - scores[3] > 1.5
+
+
+@pytest.mark.parametrize(("lift", "spread"), [(0, 1), (3, 1), (2, 1.5)])
+def test_a_gallery_that_is_all_alike_shows_it_and_the_ranking_stays(lift, spread):
+    rng, best = np.random.default_rng(0), []
+    for _ in range(300):
+        values = rng.normal(lift, spread, 30)
+        scores = normalised(values, rng.normal(lift, spread, 435))
+        assert scores.argsort().tolist() == values.argsort().tolist()
+        best.append(scores.max())
+    assert np.mean(best) == pytest.approx(2.04, abs=0.25)  # The best of 30 standard normals.
+
+
+def test_a_stored_probe_scores_as_it_did(shared_gallery):
+    enrolled = shared_gallery.enrolled()
+    probe = enrolled.probe(read_speech(clip("june-3")))
+    stored = unpack(pack(probe), Probe)
+    np.testing.assert_array_equal(enrolled.scores(stored).values, enrolled.scores(probe).values)
+
+
+def test_the_shipped_cohort_is_large_enough_and_small_enough():
+    files = list((ASSETS / "cohort").iterdir())
+    assert len(files) == builtin_recogniser().cohort.shape[1] >= 150
+    assert sum(file.stat().st_size for file in files) <= 3_000_000
+    assert read_speech(files[0]).seconds > 2.5 * cohort.PIECE_SECONDS
