@@ -24,6 +24,9 @@ for _name, _value in _OFFLINE.items():
     os.environ.setdefault(f"GIVEN_{_name}", os.environ.get(_name, ""))  # Workers inherit both.
     os.environ[_name] = _value
 
+# Tests run in parallel, and PyTorch's idle threads would spin on the other workers' cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

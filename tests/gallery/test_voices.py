@@ -30,7 +30,7 @@ def test_a_command_over_a_television_is_its_speakers(before, gallery):
     )
     enrolment, words = np.split(member, [5 * RATE])
     gallery.enroll("reader", audio(enrolment))
-    command = audio(television[: before * RATE], words[: 2 * RATE], television[before * RATE :])
+    command = audio(television[: before * RATE], words, television[before * RATE :])
     result = gallery.identify(command)
     assert result.speaker == "reader"
     assert 0.1 < result.speaker_share < 0.45

@@ -54,7 +54,7 @@ def readers():
 
 
 @pytest.mark.parametrize(
-    ("engine", "fewest_named"), [("classic", 6), ("ubm.toml", 5), ("builtin", 8)]
+    ("engine", "fewest_named"), [("classic", 6), ("ubm.toml", 4), ("builtin", 8)]
 )
 def test_calibrating_makes_an_engine_open_set_with_true_llrs(
     engine, fewest_named, readers, tmp_path, monkeypatch

@@ -1,3 +1,4 @@
+import json
 import shutil
 from itertools import islice
 
@@ -14,6 +15,7 @@ from earmark.engines.catalogue import EngineSpec
 from earmark.engines.shipped import classic_engine, shipped_engine
 from earmark.errors import InputError
 from earmark.scoring.enrolled import EnrolledSpeakers
+from earmark.scoring.thresholds import default_thresholds
 from earmark.speech.clips import read_speech
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
@@ -84,5 +86,7 @@ def test_the_other_shipped_models_can_be_remade(run, corpus, tmp_path, monkeypat
     )
     assert enrolled.scores(enrolled.probe(read_speech(clip("allison-3")))).values.argmax() == 1
     network = shutil.copy(ASSETS / "network.onnx", tmp_path / "mine")
-    assert EngineSpec.of(f"builtin:{network}").load().folder
-    assert not EngineSpec.of(f"builtin:{small_network(network, 1)}").load().folder
+    fitted = json.loads((tmp_path / "mine" / "thresholds.json").read_text())
+    in_use = default_thresholds(EngineSpec.of(f"builtin:{network}").load())
+    assert in_use.calibration.scale == fitted["calibration"]["scale"]
+    assert EngineSpec.of(f"builtin:{small_network(network, 1)}").load().fingerprint != in_use.models

@@ -89,8 +89,12 @@ class Recogniser:
                 f"Calibrating needs {MIN_CALIBRATION_SPEAKERS} speakers with enough speech, and "
                 f"there are {len(voices)}. Thirty or more give steadier thresholds."
             )
-        defaults = cls.prepare(engine, lambda: [voice.enrolment for voice in voices])
-        calibration = fit_calibration(run_trials(defaults.engine, voices, progress))
+        learned, tried = voices, voices
+        if engine.pooled and len(voices) >= 2 * MIN_CALIBRATION_SPEAKERS:
+            # A background knows the voices it was learned from, so they score low as impostors.
+            learned, tried = voices[::2], voices[1::2]
+        defaults = cls.prepare(engine, lambda: [voice.enrolment for voice in learned])
+        calibration = fit_calibration(run_trials(defaults.engine, tried, progress))
         if defaults.calibration:  # A corpus recorded apart cannot show what sharing would do.
             calibration = calibration.with_sharing_of(defaults.calibration)
         return replace(defaults, calibration=calibration)
