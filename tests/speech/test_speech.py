@@ -79,3 +79,14 @@ def test_flags_follow_from_the_odds_as_window_sums_say(frames, seed):
     odds = (sums(rng.normal(size=frames), 4) - 1).astype(np.float32)
     vouched = (odds > 0) & (sums(sums(odds, 4) > 2.75 * 9, 40) > 0)
     np.testing.assert_array_equal(detector._speaking(odds), sums(vouched, 5) > 0)
+
+
+@needs_shared
+def test_speech_too_faint_to_be_sure_of_is_ranked_but_held_to_a_far_stricter_rate(shared_gallery):
+    noises = sorted((SHARED / "dev" / "noise").iterdir())
+    faint = [noise for noise in noises if next(speech_pieces(noise)).is_faint]
+    assert 0 < len(faint) < len(noises) / 8
+    usual = shared_gallery.identify(clip("june-3")).threshold
+    for result in shared_gallery.identify_many(faint):
+        assert (result.decision, result.threshold > usual + 1.5) == ("unknown", True)
+    assert shared_gallery.identify(faint[0], closed_set=True).decision == "not_enough_speech"

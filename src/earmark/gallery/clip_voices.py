@@ -22,6 +22,8 @@ _SAME_PERSON_SCORE, _SAME_PERSON_SHARE = 1.5, 0.55
 _MOST_VOICES = 16
 #: Closer looks at a brief voice overlap, so all of them count as about this many tries.
 _LOOKS_AS_TRIES = 2.5
+#: A sound that may not be speech is held to a rate this many times stricter.
+_FAINT_TRIES = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +61,9 @@ def judge(enrolled: EnrolledSpeakers, pieces: Iterable[Speech], query: Query, fi
     """The enrolled person who speaks most in consecutive pieces of speech, in flat memory."""
 
     def hear(piece: Speech) -> tuple[float, list[ClipVoice]]:
+        # Where the closest name is always given, no score could keep a noise from being named.
+        if piece.is_faint and (query.rule.closed_set or not enrolled.recogniser.calibration):
+            return 0.0, []
         return piece.seconds, _voices_in(piece, enrolled, query.claimed)
 
     seconds, voices = 0.0, list[ClipVoice]()
@@ -74,6 +79,10 @@ def _voices_in(speech: Speech, enrolled: EnrolledSpeakers, claimed: str | None) 
     if speech.seconds < MIN_SPEECH_SECONDS:
         return []
     recogniser = enrolled.recogniser
+    if speech.is_faint:
+        return [
+            replace(ClipVoice.of(enrolled.probe(speech), enrolled, claimed), tries=_FAINT_TRIES)
+        ]
     if speech.seconds < clips.SHORTEST_SECONDS or not recogniser.calibration:
         return [ClipVoice.of(enrolled.probe(speech), enrolled, claimed)]
     has_network = recogniser.follows_conversations

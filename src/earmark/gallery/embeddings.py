@@ -48,7 +48,7 @@ class Extractor:
         return reported(stream_map(answer, sources, ahead=16), progress, total)
 
     def _embed_piece(self, speech: Speech) -> Probe | None:
-        if speech.seconds < MIN_SPEECH_SECONDS:
+        if speech.seconds < MIN_SPEECH_SECONDS or speech.is_faint:
             return None
         # Always as wideband, so that every vector from one model lies in one space.
         return Probe(speech.seconds, False, (self.engine.embedders[0].embed(speech, False),))

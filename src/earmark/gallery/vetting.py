@@ -21,7 +21,7 @@ _SAMPLE_SECONDS, _MOST_REFERENCES = 6.0, 8
 #: Under these standard scores a clip is somebody else. One person's clips from other days and
 #: rooms fall that low less than one time in a hundred; short clips and calls fall lower.
 _STRANGER_SCORE, _STRANGER_SCORE_IF_DOUBTFUL, _SHORT_SECONDS = 1.5, 0.4, 2.5
-#: In one quiet room, one person scores at least this, and seldom under this share of what the others score.
+#: In one quiet room, one person scores at least this, and seldom under this share of the others.
 _SAME_ROOM_SCORE, _SAME_ROOM_SHARE, _SAME_ROOM_DB = 2.9, 0.6, 2.3
 
 

@@ -32,6 +32,8 @@ class Speech:
     """Mono samples at 16 kHz."""
 
     samples: Floats
+    #: Whether it may not be speech at all, so that only a sure score should name it.
+    is_faint: bool = False
 
     @classmethod
     def join(cls, parts: Iterable["Speech"]) -> "Speech":
@@ -78,14 +80,21 @@ class Speech:
 
 
 def speech_pieces(source: Source, progress: Progress = no_progress) -> Iterator[Speech]:
-    """A source's speech in flat memory. If there are several pieces, each has 10 to 30 s."""
-    held = np.zeros(0, np.float32)
+    """A source's speech in flat memory. If there are several pieces, each has 10 to 30 s.
+
+    A clip of under 30 s with too little sure speech gives what faint speech it has instead.
+    """
+    held, blocks = np.zeros(0, np.float32), 0
     for activity in detect_blocks(read_blocks(source, progress=progress)):
-        held = np.concatenate([held, activity.samples_where(activity.audible)])
+        held, blocks = np.concatenate([held, activity.samples_where(activity.audible)]), blocks + 1
         while len(held) > 1.5 * _PIECE_SAMPLES:
             yield Speech(held[:_PIECE_SAMPLES])
             held = held[_PIECE_SAMPLES:]
-    yield Speech(held)
+    speech = Speech(held)
+    if speech.seconds < MIN_SPEECH_SECONDS and blocks == 1:
+        faint = Speech(activity.samples_where(activity.faint), is_faint=True)
+        speech = faint if faint.seconds >= MIN_SPEECH_SECONDS else speech
+    yield speech
 
 
 def read_timed_speech(source: Source, most_seconds: float = math.inf) -> tuple[Speech, Floats]:

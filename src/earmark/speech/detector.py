@@ -22,6 +22,8 @@ DETECTOR_BANK = Filterbank(Framing(frame_ms=32, hop_ms=20, window="hann", preemp
 HOP = DETECTOR_BANK.framing.hop
 #: Speech goes on while the log odds stay above zero, and counts if they average this somewhere.
 _SURE, _SURE_FRAMES = 2.75, 9
+#: The same for faint speech. About one noise in ten reaches this too.
+_FAINT = 0.9
 _HANGOVER_FRAMES = 5
 #: How far a sure stretch vouches for the doubtful frames around it.
 _VOUCHED_FRAMES = 40
@@ -43,6 +45,8 @@ class Activity:
     #: `speaking`, and the doubtful frames near it. In noise those are mostly speech too, and a
     #: speaker network loses more by their absence than by a little noise.
     audible: Mask
+    #: The network's log odds of speech.
+    odds: Floats
 
     def frames(self, start: int, end: int) -> "Activity":
         part = slice(start, end)
@@ -51,11 +55,20 @@ class Activity:
             self.speaking[part],
             self.energies[part],
             self.audible[part],
+            self.odds[part],
         )
 
     @property
     def speech_samples(self) -> Floats:
         return self.samples_where(self.speaking)
+
+    @property
+    def faint(self) -> Mask:
+        """What may be speech, in a stretch where nothing surely is."""
+        if len(self.odds) < _SURE_FRAMES:
+            return self.audible
+        best = np.convolve(self.odds, np.ones(_SURE_FRAMES), "valid").max() / _SURE_FRAMES
+        return (self.odds > _AUDIBLE_ODDS) & (best > _FAINT)
 
     def samples_where(self, flags: Mask) -> Floats:
         return self.samples[: len(flags) * HOP].reshape(-1, HOP)[flags].ravel()
@@ -114,14 +127,14 @@ def _audible(odds: Floats, speaking: Mask, energies: Floats) -> Mask:
 def detect(samples: Floats) -> Activity:
     """Analyse 16 kHz mono samples in one piece."""
     if len(samples) < DETECTOR_BANK.framing.length:
-        no_flags = np.zeros(0, bool)
-        return Activity(samples, no_flags, np.zeros((0, DETECTOR_BANK.bands), np.float32), no_flags)
+        no_flags, no_frames = np.zeros(0, bool), np.zeros((0, DETECTOR_BANK.bands), np.float32)
+        return Activity(samples, no_flags, no_frames, no_flags, no_frames[:, 0])
     energies = DETECTOR_BANK.log_energies(samples * PCM_SCALE)
     if len(energies) < len(samples) // HOP:
         energies = np.concatenate([energies, energies[-1:]])
     odds = _network()(energies)
     speaking = _speaking(odds)
-    return Activity(samples, speaking, energies, _audible(odds, speaking, energies))
+    return Activity(samples, speaking, energies, _audible(odds, speaking, energies), odds)
 
 
 def detect_blocks(blocks: Iterable[Floats]) -> Iterator[Activity]:
