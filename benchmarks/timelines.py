@@ -1,6 +1,6 @@
 """Accuracy, speed and memory of timelines, beside senko where it is installed.
 
-    python benchmarks/timelines.py DATA [--engine ENGINE...] [--only NAME...]
+    python benchmarks/timelines.py DATA [--engine ENGINE...] [--only PART...]
 
 DATA holds voices/<speaker>/<chapter>/ and conversations/ (audio with RTTM). senko's wheel
 needs a recent processor; on others, install it with `pip install --no-binary senko senko`.
@@ -8,7 +8,9 @@ needs a recent processor; on others, install it with `pip install --no-binary se
 
 import argparse
 import importlib.util
+import os
 import subprocess
+import sys
 import tempfile
 import time
 import wave
@@ -16,209 +18,176 @@ from pathlib import Path
 
 import numpy as np
 from meetings import RATE, assemble, read_voices
-from pyannote.core import Annotation, Segment
-from pyannote.core import Timeline as Regions
-from pyannote.metrics.diarization import DiarizationErrorRate
-from pyannote.metrics.identification import IdentificationErrorRate
-from timing import EARMARK, duration, heading, row
+from timing import duration, heading, row
 
-from earmark import Gallery
+from earmark import Audio, Gallery
 from earmark.audio.decode import read_audio
 from earmark.audio.wav import to_pcm16, wav_bytes
+from earmark.evaluation.diarization_error import DiarizationErrors, diarization_errors
 from earmark.formats.rttm import read_rttm
 from earmark.results import Timeline, Turn
 
-#: pyannote's collar is the whole width: 0.25 s either side.
+#: The whole width: 0.25 s either side.
 COLLAR = 0.5
 
 
-def annotation(timeline, label=lambda speaker: speaker):
-    labelled = Annotation()
-    for index, turn in enumerate(timeline.turns):
-        labelled[Segment(turn.start, turn.end), index] = label(turn.speaker)
-    return labelled
+def systems(arguments):
+    """Each engine with the default segmenter, and `builtin` with its own too."""
+    pairs = [(engine, "pyannote") for engine in arguments.engine]
+    return pairs + [("builtin", "builtin")] * ("builtin" in arguments.engine)
 
 
-def diarization_error(truths, found):
-    metric = DiarizationErrorRate(collar=COLLAR)
-    for truth, guess in zip(truths, found, strict=True):
-        metric(
-            annotation(truth),
-            annotation(guess),
-            uem=Regions([Segment(0, max(truth.seconds, guess.seconds))]),
+def gallery_of(enrolments, engine, scratch):
+    gallery = Gallery(Path(tempfile.mkdtemp(dir=scratch), "voices.db"), engine)
+    gallery.enroll_many({name: [audio] for name, audio in enrolments.items()})
+    gallery.enrolled()
+    return gallery
+
+
+def as_file(audio, scratch):
+    path = Path(tempfile.mkdtemp(dir=scratch), "audio.wav")
+    path.write_bytes(wav_bytes(audio))
+    return path
+
+
+def senko_timelines():
+    """A function from a WAV file to senko's timeline of it, or None without senko."""
+    if not importlib.util.find_spec("senko"):
+        return None
+    import senko
+
+    diarizer = senko.Diarizer(device="cpu", warmup=True, quiet=True)
+
+    def timeline(file):
+        segments = (diarizer.diarize(str(file)) or {}).get("merged_segments", [])
+        turns = tuple(Turn(each["start"], each["end"], each["speaker"]) for each in segments)
+        with wave.open(str(file)) as sound:
+            return Timeline("", sound.getnframes() / RATE, turns)
+
+    return timeline
+
+
+def speed(voices, arguments, scratch):
+    """One meeting, file to named timeline, in a process that has made one before."""
+    meeting = assemble(voices, arguments.speakers, seed=0)
+    file, seconds = as_file(meeting.audio, scratch), meeting.audio.seconds
+    opening = as_file(Audio(meeting.audio.samples[: 20 * RATE], RATE), scratch)
+
+    def timed(timeline, rounds):
+        timeline(opening)
+        times = []
+        for _ in range(rounds):
+            start = time.perf_counter()
+            found = timeline(file)
+            times.append(time.perf_counter() - start)
+        return min(times), diarization_errors(meeting.truth, found, collar=COLLAR).der
+
+    results = {}
+    for engine, segmenter in systems(arguments):
+        gallery = gallery_of(meeting.enrolments, engine, scratch)
+        results[f"{engine}, {segmenter}"] = timed(
+            lambda path, g=gallery, s=segmenter: g.timeline(path, segmenter=s), rounds=3
         )
-    return f"{abs(metric):.1%}"
+    if by_senko := senko_timelines():
+        results["senko"] = timed(by_senko, rounds=2)
+    heading(f"{arguments.speakers} people, {seconds:.0f} s", "Real time", "Beside senko", "DER")
+    for name, (taken, der) in results.items():
+        ratio = f"{results['senko'][0] / taken:.1f}x" if by_senko else ""
+        row(name, f"{seconds / taken:.0f}x", ratio, f"{der:.1%}")
 
 
-def naming_errors(meetings, found):
-    """The wrong-name share, and that plus misses and false alarms. Guests are all "guest"."""
-    metric = IdentificationErrorRate(collar=COLLAR)
-    for meeting, guess in zip(meetings, found, strict=True):
-        pair = (
-            annotation(each, lambda who, m=meeting: who if who in m.enrolments else "guest")
-            for each in (meeting.truth, guess)
+def real(voices, arguments, scratch):
+    """Clips of real meetings, with overlaps scored."""
+    references = sorted((arguments.data / "conversations").glob("*.rttm"))
+    files = [as_file(read_audio(path.with_suffix(".opus")), scratch) for path in references]
+
+    def report(name, timeline):
+        pairs = zip(map(read_rttm, references), map(timeline, files), strict=True)
+        total = sum((diarization_errors(*p, collar=COLLAR) for p in pairs), DiarizationErrors())
+        parts = total.missed_seconds, total.false_alarm_seconds, total.confusion_seconds
+        row(name, *(f"{rate:.1%}" for rate in (total.der, *map(total.share, parts))))
+
+    heading(f"{len(files)} real clips", "DER", "Missed", "False alarm", "Confusion")
+    for engine, segmenter in systems(arguments):
+        gallery = Gallery(scratch / "none.db", engine)
+        report(
+            f"{engine}, {segmenter}", lambda f, g=gallery, s=segmenter: g.timeline(f, segmenter=s)
         )
-        metric(*pair, uem=Regions([Segment(0, meeting.truth.seconds)]))
-    return f"{metric['confusion'] / metric['total']:.1%}", f"{abs(metric):.1%}"
+    if by_senko := senko_timelines():
+        report("senko", by_senko)
 
 
-def guests_named(meetings, found):
-    """How many guests have an enrolled person's name for most of their speech."""
-    named = []
-    for meeting, guess in zip(meetings, found, strict=True):
-        truth, heard = annotation(meeting.truth), annotation(guess)
-        for guest in set(truth.labels()) - set(meeting.enrolments):
-            named.append(heard.argmax(truth.label_timeline(guest)) in meeting.enrolments)
-    return f"{sum(named)} of {len(named)}"
-
-
-def galleries(meetings, engine, scratch):
-    made = [Gallery(Path(tempfile.mkdtemp(dir=scratch), "voices.db"), engine) for _ in meetings]
-    for gallery, meeting in zip(made, meetings, strict=True):
-        gallery.enroll_many({name: [audio] for name, audio in meeting.enrolments.items()})
-        gallery.enrolled()
-    return made
-
-
-def timed(work, jobs):
-    work(jobs[0])
-    start = time.perf_counter()
-    return list(map(work, jobs)), time.perf_counter() - start
-
-
-def as_files(audios, scratch):
-    folder = Path(tempfile.mkdtemp(dir=scratch))
-    for index, audio in enumerate(audios):
-        (folder / f"{index}.wav").write_bytes(wav_bytes(audio))
-    return [folder / f"{index}.wav" for index in range(len(audios))]
-
-
-def recorded(meetings, arguments, scratch):
-    files = as_files([meeting.audio for meeting in meetings], scratch)
-    real = sorted((arguments.data / "conversations").glob("*.rttm"))
-    real_files = as_files([read_audio(path.with_suffix(".opus")) for path in real], scratch)
-    truths, real_truths = [meeting.truth for meeting in meetings], list(map(read_rttm, real))
-    length = sum(truth.seconds for truth in truths)
-    heading(
-        f"{len(meetings)} meetings, {length / 60:.0f} minutes",
-        "Wrong name",
-        "With misses",
-        "Guests named",
-        "DER",
-        "Real time",
-        "DER on real clips",
-    )
+def visitors(voices, arguments, scratch):
+    """A stranger speaks for 1 to 3 s between two enrolled people, who speak for 8 s each."""
+    hosts, strangers = list(voices)[:4], list(voices)[4:]
+    pause = np.zeros(round(0.4 * RATE), np.float32)
+    heading(f"{len(strangers)} brief strangers", "Given an enrolled name")
     for engine in arguments.engine:
-        found, taken = timed(
-            lambda job: job[0].timeline(job[1]),
-            list(zip(galleries(meetings, engine, scratch), files, strict=True)),
+        gallery = gallery_of(
+            {name: Audio(voices[name][0], RATE) for name in hosts}, engine, scratch
         )
-        in_real = diarization_error(
-            real_truths, map(Gallery(scratch / "none.db", engine).timeline, real_files)
-        )
-        row(
-            engine.partition(":")[0],
-            *naming_errors(meetings, found),
-            guests_named(meetings, found),
-            diarization_error(truths, found),
-            f"{length / taken:.0f}x",
-            in_real,
-        )
-    if importlib.util.find_spec("senko") and not arguments.no_senko:
-        import senko
-
-        diarizer = senko.Diarizer(device="cpu", warmup=True, quiet=True)
-
-        def by_senko(file):
-            segments = (diarizer.diarize(str(file)) or {}).get("merged_segments", [])
-            turns = tuple(Turn(each["start"], each["end"], each["speaker"]) for each in segments)
-            return Timeline("", max((turn.end for turn in turns), default=0), turns)
-
-        found, taken = timed(by_senko, files)
-        row(
-            "senko",
-            *["", "", ""],
-            diarization_error(truths, found),
-            f"{length / taken:.0f}x",
-            diarization_error(real_truths, map(by_senko, real_files)),
-        )
+        rng, named = np.random.default_rng(0), 0
+        for stranger in strangers:
+            first, second = (voices[name][1] for name in rng.choice(hosts, 2, replace=False))
+            seconds, offset = rng.uniform(1, 3), rng.integers(10 * RATE)
+            visit = voices[stranger][1][offset:][: round(seconds * RATE)]
+            parts = first[offset:][: 8 * RATE], pause, visit, pause, second[offset:][: 8 * RATE]
+            turns = gallery.timeline(Audio(np.concatenate(parts), RATE)).turns
+            shared = (min(t.end, 8.4 + seconds) - max(t.start, 8.4) for t in turns if t.enrolled)
+            named += sum(max(0, each) for each in shared) > seconds / 2
+        row(engine, f"{named} ({named / len(strangers):.0%})")
 
 
-def live(meetings, arguments, scratch):
-    heading("Live", "Median delay", "Turns named", "Real time")
-    for engine in arguments.engine:
-        delays, taken = [], 0.0
-        for gallery, meeting in zip(galleries(meetings, engine, scratch), meetings, strict=True):
-            start, stream = time.perf_counter(), gallery.stream(RATE)
-            events = [
-                e for e in stream.feed(meeting.audio.samples) + stream.close() if e.kind != "stop"
-            ]
-            taken += time.perf_counter() - start
-            for turn in (
-                turn for turn in meeting.truth.turns if turn.speaker in meeting.enrolments
-            ):
-                named = [
-                    e.heard_seconds - turn.start
-                    for e in events
-                    if e.speaker == turn.speaker and turn.start <= e.heard_seconds <= turn.end + 1
-                ]
-                # A turn never named counts against the median.
-                delays.append(min(named, default=np.inf))
-        row(
-            engine.partition(":")[0],
-            duration(np.median(delays)),
-            f"{np.isfinite(delays).mean():.0%}",
-            f"{sum(m.truth.seconds for m in meetings) / taken:.0f}x",
-        )
-
-
-def long(meetings, arguments, scratch):
-    heading("Hours", "Command", "Time", "Peak memory")
-    (gallery,) = galleries(meetings[-1:], arguments.engine[0], scratch)
+def long(voices, arguments, scratch):
+    """The whole command, on meetings of eight people laid end to end."""
+    meetings = [assemble(voices, 8, seed) for seed in range(3)]
     pcm = b"".join(to_pcm16(meeting.audio.samples).tobytes() for meeting in meetings)
-    for hours, command in ((1, "timeline"), (4, "timeline"), (10, "timeline"), (4, "identify")):
-        with wave.open(str(scratch / "long.wav"), "wb") as file:
-            file.setparams((1, 2, RATE, 0, "NONE", ""))
-            for start in range(0, size := 2 * RATE * 3600 * hours, len(pcm)):
-                file.writeframes(pcm[: size - start])
-        start = time.perf_counter()
-        with subprocess.Popen(
-            [*EARMARK, command, scratch / "long.wav", "--gallery", gallery.path],
-            stdout=subprocess.DEVNULL,
-        ) as process:
-            peak = 0
-            while process.poll() is None:
-                lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
-                peak = max(
-                    [peak, *(int(line.split()[1]) for line in lines if line.startswith("VmHWM"))]
-                )
-                time.sleep(0.02)
-        row(
-            hours,
-            command,
-            duration(time.perf_counter() - start),
-            f"{peak // 1024} MB" if not process.returncode else "failed",
+    with wave.open(str(scratch / "long.wav"), "wb") as file:
+        file.setparams((1, 2, RATE, 0, "NONE", ""))
+        for start in range(0, size := 2 * round(RATE * 3600 * arguments.hours), len(pcm)):
+            file.writeframes(pcm[: size - start])
+    people = {turn.speaker for meeting in meetings for turn in meeting.truth.turns}
+    heading(f"{arguments.hours:g} hours, {len(people)} people", "Time", "Peak memory", "Voices")
+    for engine, segmenter in systems(arguments):
+        if arguments.segmenter not in (None, segmenter):
+            continue
+        gallery = gallery_of(meetings[0].enrolments, engine, scratch)
+        options = (
+            "--gallery",
+            gallery.path,
+            "--segmenter",
+            segmenter,
+            "--out",
+            scratch / "long.rttm",
         )
+        command = [sys.executable, "-m", "earmark", "timeline", scratch / "long.wav", *options]
+        start, peak_kb = time.perf_counter(), 0
+        with subprocess.Popen(list(map(os.fspath, command))) as process:
+            while process.poll() is None:
+                status = Path(f"/proc/{process.pid}/status").read_text().splitlines()
+                peak_kb = max([peak_kb, *(int(s.split()[1]) for s in status if "VmHWM" in s)])
+                time.sleep(0.05)
+        if process.returncode:
+            sys.exit("The command failed.")
+        found = len(read_rttm(scratch / "long.rttm").talk_seconds)
+        taken = duration(time.perf_counter() - start)
+        row(f"{engine}, {segmenter}", taken, f"{peak_kb // 1024} MB", found)
 
 
-PARTS = {part.__name__: part for part in (recorded, live, long)}
+PARTS = {part.__name__: part for part in (speed, real, visitors, long)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("data", type=Path)
-    parser.add_argument("--engine", nargs="+", default=["builtin"])
-    parser.add_argument("--seeds", type=int, default=2, help="seven meetings for each")
-    parser.add_argument("--no-senko", action="store_true", help="it is slow")
+    parser.add_argument("--engine", nargs="+", default=["campplus", "builtin"])
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--speakers", type=int, default=5, help="in `speed`")
+    parser.add_argument("--hours", type=float, default=4, help="in `long`")
+    parser.add_argument("--segmenter", help="in `long`, try only this one")
     arguments = parser.parse_args()
     voices = read_voices(arguments.data / "voices")
-    meetings = [
-        assemble(voices, speakers, seed)
-        for seed in range(arguments.seeds)
-        for speakers in range(2, 9)
-    ]
     with tempfile.TemporaryDirectory() as scratch:
         for name in arguments.only:
-            PARTS[name](meetings, arguments, Path(scratch))
+            PARTS[name](voices, arguments, Path(scratch))

@@ -129,20 +129,23 @@ def test_overlapping_speech_goes_to_both(shared_gallery, pyannote):
     assert excerpt_of(sound, timeline, "june").spans[-1][1] < 5.2
 
 
-def test_a_brief_stranger_is_a_guest_and_a_short_answer_has_its_name(shared_gallery, segmenter):
+def test_a_brief_stranger_is_a_guest_and_a_short_answer_has_its_name(gallery, segmenter):
+    gallery.remove("june")
     parts = [
         (0, samples("carlo-2", 0, 6)),
         (6.4, samples("allison-2", 1, 1.8)),
         (7.6, samples("carlo-3", 0, 4)),
-        (12, samples("ivrvoice-2", 1, 3)),
-        (14.4, samples("allison-2", 3, 9)),
+        (12, samples("june-2", 1, 3.5)),
+        (15, samples("carlo-2", 6, 9)),
+        (18.4, samples("allison-2", 3, 9)),
     ]
-    assert spans(shared_gallery.timeline(audio(placed(21, *parts)), segmenter=segmenter)) == near(
+    assert spans(gallery.timeline(audio(placed(25, *parts)), segmenter=segmenter)) == near(
         ("carlo", 0, 6),
         ("allison", 6.4, 7.2),
         ("carlo", 7.6, 11.6),
-        ("guest-1", 12, 14),
-        ("allison", 14.4, 20.4),
+        ("guest-1", 12, 14.5),
+        ("carlo", 15, 18),
+        ("allison", 18.4, 24.4),
     )
 
 
@@ -180,7 +183,7 @@ def test_a_stored_diarization_takes_the_names_of_the_day(gallery):
 
 
 def test_somebody_enrolled_from_a_call_is_named_in_a_wideband_meeting(gallery):
-    gallery.enroll("Irina", Audio(samples("ivrvoice-1", 5, rate=8000), 8000))
+    gallery.enroll("Irina", *(Audio(samples(f"ivrvoice-{n}", rate=8000), 8000) for n in (1, 3)))
     sound, _ = meeting(*TURNS)
     assert "Irina" in gallery.timeline(sound).talk_seconds
     assert "Irina" in gallery.name_voices(gallery.diarize(sound)).talk_seconds

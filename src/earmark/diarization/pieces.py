@@ -86,9 +86,9 @@ def sample_of(pieces: Sequence[Piece], seconds: float, settings: Settings) -> li
 
 
 def worth_embedding(
-    frames: SpeechFrames, drafts: Ints, fewest: int, settings: Settings
+    frames: SpeechFrames, drafts: Ints, fewest: int, least_seconds: float, settings: Settings
 ) -> list[Piece]:
-    """The pieces for the engine to hear, in order: at least `fewest`, if there are so many."""
+    """The pieces for the engine to hear, in order: `fewest` and `least_seconds`, or more."""
     pieces = cut_pieces(frames, drafts, settings)
     chosen: set[Piece] = set()
     for own in by_label(pieces, drafts).values():
@@ -101,8 +101,11 @@ def worth_embedding(
     others = sorted(set(pieces) - chosen, key=lambda piece: (leads[piece], piece))
     doubtful = [piece for piece in others if leads[piece] < settings.doubtful_lead]
     budget = max(settings.doubtful_seconds, settings.doubtful_share * len(frames) * FRAME_SECONDS)
-    affordable = len(_first_seconds(doubtful, budget)[: settings.most_linked])
-    return sorted([*chosen, *others[: max(affordable, fewest - len(chosen))]])
+    lacking = least_seconds - sum(piece.seconds for piece in chosen)
+    wanted = max(len(_first_seconds(doubtful, budget)), len(_first_seconds(others, lacking)))
+    return sorted(
+        [*chosen, *others[: max(min(wanted, settings.most_linked), fewest - len(chosen))]]
+    )
 
 
 def _first_seconds(pieces: Sequence[Piece], seconds: float) -> list[Piece]:

@@ -17,7 +17,7 @@ from earmark.diarization.pieces import worth_embedding
 from earmark.diarization.rebuilding import second_voices, segments_of, without_handovers
 from earmark.diarization.resegmentation import background_model
 from earmark.diarization.result import Diarization
-from earmark.diarization.segmenters import Segmenter, load_segmenter
+from earmark.diarization.segmenters import BuiltinSegmenter, Segmenter, load_segmenter
 from earmark.diarization.settings import DEFAULT_SETTINGS, Settings, SpeakerCount
 from earmark.diarization.voices import PieceProbes, final_labels
 from earmark.engines.cosine import CosineEngine
@@ -61,7 +61,8 @@ def diarize(
         # Cluster: the builtin network drafts, and the engine decides.
         background = background_model(frames, settings)
         drafts = draft_labels(frames, background, settings)
-        pieces = worth_embedding(frames, drafts, count.least, settings)
+        least_seconds = _least_heard_seconds(engine, segmenter, settings)
+        pieces = worth_embedding(frames, drafts, count.least, least_seconds, settings)
         probes = PieceProbes(engine, store)
         embedded = probes.embedded(pieces, frames, drafts, settings)
         voices, agreements = cluster(embedded, count, settings)
@@ -75,6 +76,13 @@ def diarize(
         found = probes.of_voices(frames, labels, telephone, settings)
     segments = segments_of(frames, layers, store.origins)
     return Diarization(seconds, engine.fingerprint, segments, tuple(found), segmenter.name)
+
+
+def _least_heard_seconds(engine: CosineEngine, segmenter: Segmenter, settings: Settings) -> float:
+    is_small = engine.folder is not None  # The shipped network, or one from `earmark train`.
+    if is_small and not isinstance(segmenter, BuiltinSegmenter):
+        return settings.least_heard_cheaply_seconds
+    return settings.least_heard_seconds
 
 
 def _segment_and_embed(

@@ -104,10 +104,14 @@ class Settings:
     #: Turns are cut into pieces of at most this, so that one wrong boundary spoils little.
     piece_seconds: float = 3.0
     #: The engine hears this much of each draft voice, from all over the recording.
-    draft_sample_seconds: float = 4.0
+    draft_sample_seconds: float = 5.0
     #: It also hears doubtful pieces: at most this share of the speech, or else this many seconds.
     doubtful_share: float = 0.12
     doubtful_seconds: float = 15.0
+    #: It hears at least this much in all, so the whole of a short recording. A network as small
+    #: as the builtin one hears more, since beside pyannote's that costs little.
+    least_heard_seconds: float = 30.0
+    least_heard_cheaply_seconds: float = 600.0
     #: A piece is doubtful if its draft voice leads the next by less than this cosine.
     doubtful_lead: float = 0.25
     #: Scores stop improving at about this much speech. Each voice is named from at least as much.
@@ -118,13 +122,13 @@ class Settings:
     # Clustering
 
     #: Groups of pieces are one voice down to this agreement.
-    same_voice_agreement: float = 0.74
+    same_voice_agreement: float = 0.78
     #: Chance moves the agreement of a group of one second by up to this. The doubt shrinks with
     #: this power of the group's length.
-    agreement_doubt: float = 0.32
-    doubt_exponent: float = 0.75
+    agreement_doubt: float = 0.47
+    doubt_exponent: float = 0.5
     #: Pieces with this cosine are the same audio. No voice is so steady over different words.
-    repeat_cosine: float = 0.88
+    repeat_cosine: float = 0.82
     #: A group shorter than this is too little known to rule anybody out.
     settled_seconds: float = 4.0
     #: Added where the segmenter hears two groups as one local speaker, as when music comes in.
