@@ -8,18 +8,17 @@ recordings are added to it, and the times are those of whole commands.
 """
 
 import argparse
+import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from material import RATE, read_speech
 from synthetic_index import add_episode, new_index
-from timing import EARMARK, duration, heading, row
+from timing import EARMARK, duration, heading, row, run
 
 from earmark import Audio, Gallery
 from earmark.archive import store
@@ -31,6 +30,14 @@ from earmark.speech.clips import Speech
 HOSTS, GUESTS, TURNS = 20, 3, 300
 #: How far an appearance lies from its person, for a cosine of about 0.8 between two of them.
 SESSION_NOISE = 0.5
+#: Commands start from this small program, since a child's peak memory begins at its parent's.
+WATCH = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+out = subprocess.run(sys.argv[1:], stdout=subprocess.PIPE, check=True).stdout
+elapsed, used = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
+print([elapsed, used.ru_utime + used.ru_stime, used.ru_maxrss, len(out.splitlines())])
+"""
 
 
 def fill(path, gallery, hours, speech):
@@ -72,19 +79,9 @@ def fill(path, gallery, hours, speech):
 
 def measure(title, *arguments, runs=2):
     """The best of some runs of a command: its time, CPU time, peak memory and lines of output."""
-    results = []
-    for _ in range(runs):
-        with tempfile.TemporaryFile() as out:
-            began = time.perf_counter()
-            process = subprocess.Popen([*EARMARK, *map(str, arguments)], stdout=out)
-            _, status, usage = os.wait4(process.pid, 0)
-            elapsed = time.perf_counter() - began
-            if status:
-                sys.exit(f"{title} failed.")
-            out.seek(0)
-            results.append(
-                (elapsed, usage.ru_utime + usage.ru_stime, usage.ru_maxrss, sum(1 for _ in out))
-            )
+    results = [
+        json.loads(run(sys.executable, "-c", WATCH, *EARMARK, *arguments)) for _ in range(runs)
+    ]
     elapsed, cpu, kilobytes, lines = min(results)
     row(title, duration(elapsed), duration(cpu), f"{kilobytes >> 10} MB", f"{lines:,}")
 
