@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import meeting
 
 from earmark.arrays import unit_length
 from earmark.audio.decode import ChannelBlock, Origin
 from earmark.diarization.channels import blocks_of
 from earmark.diarization.clustering import Embedded, cluster
+from earmark.diarization.pipeline import diarize
 from earmark.diarization.resegmentation import viterbi
 from earmark.diarization.result import Diarization, Segment
 from earmark.diarization.segmenters import NOBODY
@@ -112,3 +114,17 @@ def test_a_pause_ends_a_turn_only_if_it_is_long_or_answered():
     ]
     assert [(s.start, s.end) for s in found.clean_segments(0)[:3]] == [(0, 2), (2.5, 3), (3.5, 4)]
     assert found.clean_segments(1) == [Segment(5.1, 5.6, 1)]
+
+
+def test_the_shortcuts_of_long_recordings_change_little(shared_gallery):
+    sound, truth = meeting(("carlo-2", 0, 7), ("allison-2", 0, 7), ("carlo-3", 0, 4))
+    small = Settings(block_seconds=4, search_seconds=5, most_linked=20, gmm_seconds=4)
+    engine = shared_gallery.enrolled().recogniser.engine
+    turns = diarize(sound, engine, settings=small).turns()
+    assert [turn.end for turn in turns] == pytest.approx([end for *_, end in truth], abs=0.5)
+    assert turns[0].voice == turns[2].voice != turns[1].voice
+
+
+def test_more_speakers_than_there_is_speech_for(shared_gallery):
+    found = shared_gallery.diarize(meeting(("carlo-2", 0, 5))[0], speakers=100)
+    assert {segment.voice for segment in found.segments} == set(range(len(found.voices)))

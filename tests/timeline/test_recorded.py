@@ -1,6 +1,16 @@
 import numpy as np
 import pytest
-from support import RATE, SHARED, audio, meeting, needs_shared, samples, silence, write_wav
+from support import (
+    RATE,
+    SHARED,
+    at_speed,
+    audio,
+    meeting,
+    needs_shared,
+    samples,
+    silence,
+    write_wav,
+)
 
 from earmark import Audio, Excerpt, Gallery
 from earmark.diarization.result import Diarization
@@ -129,17 +139,16 @@ def test_overlapping_speech_goes_to_both(shared_gallery, pyannote):
     assert excerpt_of(sound, timeline, "june").spans[-1][1] < 5.2
 
 
-def test_a_brief_stranger_is_a_guest_and_a_short_answer_has_its_name(gallery, segmenter):
-    gallery.remove("june")
+def test_a_brief_stranger_is_a_guest_and_a_short_answer_has_its_name(shared_gallery, segmenter):
     parts = [
         (0, samples("carlo-2", 0, 6)),
         (6.4, samples("allison-2", 1, 1.8)),
         (7.6, samples("carlo-3", 0, 4)),
-        (12, samples("june-2", 1, 3.5)),
+        (12, at_speed(samples("ivrvoice-2", 1, 3), 0.8)),
         (15, samples("carlo-2", 6, 9)),
         (18.4, samples("allison-2", 3, 9)),
     ]
-    assert spans(gallery.timeline(audio(placed(25, *parts)), segmenter=segmenter)) == near(
+    assert spans(shared_gallery.timeline(audio(placed(25, *parts)), segmenter=segmenter)) == near(
         ("carlo", 0, 6),
         ("allison", 6.4, 7.2),
         ("carlo", 7.6, 11.6),

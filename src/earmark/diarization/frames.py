@@ -20,7 +20,7 @@ from earmark.diarization.settings import Settings, to_frames
 from earmark.diarization.spans import changes, runs
 from earmark.embedding.base import Embedder
 from earmark.features.mel import cosine_basis
-from earmark.speech.clips import Speech
+from earmark.speech.clips import MIN_SPEECH_SECONDS, Speech
 from earmark.speech.detector import HOP
 
 #: About a quarter of an hour. More speech than this waits in a nameless temporary file.
@@ -140,9 +140,9 @@ class SpeechStore:
         self._audio.write(to_pcm16(samples * (0.5 / max(np.abs(samples).max(), 1e-9))).tobytes())
 
     def gathered(self) -> SpeechFrames | None:
-        """Everything added, as one; None if no speech was long enough to embed."""
+        """Everything added, as one; None if there is too little speech to judge."""
         parts, self._parts = self._parts, []
-        if not any(len(part.windows) for part in parts):
+        if self._frames < to_frames(MIN_SPEECH_SECONDS) or not any(len(p.windows) for p in parts):
             return None
         names = (field.name for field in fields(SpeechFrames))
         return SpeechFrames(*(np.concatenate([getattr(p, name) for p in parts]) for name in names))

@@ -90,7 +90,7 @@ class Settings:
     #: Smaller groups are mostly windows that straddle two turns.
     fewest_draft_windows: int = 3
     #: Linkage takes memory and time by the square of this. Longer recordings are sampled.
-    most_linked: int = 2000
+    most_linked: int = 1500
 
     # Pieces, embedded by the engine
 
@@ -163,7 +163,7 @@ class Settings:
     gmm_limit: float = 4.0
     #: The cost of a change of speaker in running speech, and where a pause or the segmenter
     #: suggests one.
-    change_cost: float = 8.0
+    change_cost: float = 24.0
     suggested_change_cost: float = 4.0
     #: A pause this long halves that again, and a longer one leaves less still.
     half_cost_pause_seconds: float = 0.4
