@@ -17,6 +17,8 @@ from timing import EARMARK, duration, heading, row, run, seconds
 
 from earmark import Audio, Gallery
 
+BUILTIN = ["--engine", "builtin"]
+
 
 def once(*arguments):
     start = time.perf_counter()
@@ -32,16 +34,31 @@ def commands(speech, folder, scale):
     (long,) = write_clips(speech, folder / "long", 1, 60 * minutes)
     gallery = ["--gallery", folder / "voices.db"]
     return {
-        "enroll --from (10 speakers)": ["enroll", "--from", folder / "voices", *gallery],
+        "enroll --from (10 speakers)": [
+            "enroll",
+            "--force",
+            "--from",
+            folder / "voices",
+            *BUILTIN,
+            *gallery,
+        ],
         "speakers list (10)": ["speakers", "list", *gallery],
         "speakers export (10)": ["speakers", "export", folder / "exported", *gallery],
         "identify (1 minute)": ["identify", long, *gallery],
         "verify (1 minute)": ["verify", "00000", long, *gallery],
-        "compare (1 minute)": ["compare", long, long],
+        "compare (1 minute)": ["compare", long, long, *gallery],
         "features (1 minute)": ["features", long, "--out", folder / "features.npy"],
-        "timeline (1 minute)": ["timeline", long, *gallery],
-        "scan (20 files)": ["scan", folder / "archive", *gallery],
-        "evaluate (10 speakers)": ["evaluate", folder / "voices", "--enrol-seconds", 8],
+        "timeline (1 minute)": ["timeline", long, "--segmenter", "builtin", *gallery],
+        "scan (20 files)": [
+            "scan",
+            folder / "archive",
+            "--index",
+            folder / "index.db",
+            "--segmenter",
+            "builtin",
+            *gallery,
+        ],
+        "evaluate (10 speakers)": ["evaluate", folder / "voices", "--enrol-seconds", 8, *BUILTIN],
         "calibrate (10 speakers)": ["calibrate", folder / "voices", *gallery],
         "engine use lda-gmm (10 speakers)": ["engine", "use", "lda-gmm", *gallery],
     }
@@ -67,7 +84,7 @@ def cloned(gallery, speakers):
 def gallery_costs(path, voice):
     enrolling, removing = [], []
     for _ in range(5):
-        enrolling.append(timeit(lambda: Gallery(path).enroll("new", voice), number=1))
+        enrolling.append(timeit(lambda: Gallery(path).enroll("new", voice, force=True), number=1))
         removing.append(timeit(lambda: Gallery(path).remove("new"), number=1))
     return {
         "Open": seconds(lambda: Gallery(path).engine, 0.2),
@@ -85,7 +102,7 @@ def main(voices):
         row("--help", duration(seconds(lambda: run(*EARMARK, "--help"))), "")
         for name in small:
             row(name, duration(once(*small[name])), duration(once(*large[name])))
-        gallery = Gallery(Path(scratch, "one.db"))
+        gallery = Gallery(Path(scratch, "one.db"), "builtin")
         gallery.enroll("1", Audio(speech[: 5 * RATE], RATE))
         few, many = (
             gallery_costs(cloned(gallery, n), Audio(speech[-20 * RATE :], RATE))

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 from material import RATE, read_speech, write_clips
-from timing import EARMARK, heading, run, side_by_side, versus, with_threads
+from timing import EARMARK, ENROLL, heading, run, side_by_side, versus, with_threads
 
 from earmark import Audio
 from earmark.features import FrontEnd
@@ -190,7 +190,7 @@ def processes(speech, campplus, scratch):
 
     def ours(engine):
         gallery = ["--gallery", next(stores)]
-        run(*EARMARK, "enroll", "--from", scratch / "voices", "--engine", engine, *gallery)
+        run(*ENROLL, scratch / "voices", "--engine", engine, *gallery)
         return partial(run, *EARMARK, "identify", "--json", *gallery)
 
     def theirs(peer):
@@ -221,7 +221,7 @@ def cores(speech, scratch, **_):
     clips = write_clips(speech, scratch / "batch", 1000, 3)
     write_clips(speech, scratch / "enrolled", 60, 20)
     gallery = ["--gallery", scratch / "cores.db"]
-    run(*EARMARK, "enroll", "--from", scratch / "enrolled", *gallery)
+    run(*ENROLL, scratch / "enrolled", "--engine", "builtin", *gallery)
     identify = partial(run, *EARMARK, "identify", "--json", *gallery)
 
     def in_processes(files):
@@ -245,7 +245,15 @@ def enrolment(speech, campplus, scratch):
     fresh = (scratch / f"new-{n}" for n in count())
 
     def ours(**environment):
-        run(*EARMARK, "enroll", "--from", scratch / "many", "--gallery", next(fresh), **environment)
+        run(
+            *ENROLL,
+            scratch / "many",
+            "--engine",
+            "builtin",
+            "--gallery",
+            next(fresh),
+            **environment,
+        )
 
     peers = {"itself on one core": partial(ours, **ONE_CORE)}
     if campplus:

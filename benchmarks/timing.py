@@ -10,6 +10,8 @@ from pathlib import Path
 from timeit import timeit
 
 EARMARK = [str(Path(sys.executable).with_name("earmark"))]
+#: Clips are cut blindly, so some hold two voices. They are still checked, but not refused.
+ENROLL = [*EARMARK, "enroll", "--force", "--from"]
 
 
 def with_threads(threads: int) -> None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 
@@ -125,6 +126,4 @@ def _trial(place: int, probes: Mapping[int, Probe], judge: Recogniser) -> _Trial
 
 def _is_odd(place: int, trials: Mapping[int, _Trial]) -> bool:
     others = [trial.score for other, trial in trials.items() if other != place]
-    return trials[place].is_same_channel and trials[place].score < _SAME_ROOM_SHARE * np.median(
-        others
-    )
+    return trials[place].is_same_channel and trials[place].score < _SAME_ROOM_SHARE * median(others)
