@@ -113,3 +113,11 @@ def test_merging_speakers(client, gallery):
     assert client.post("/api/merge", json={"from": "june", "into": "nobody"}).status_code == 404
     assert client.post("/api/merge", json={"from": "june", "into": "allison"}).status_code == 204
     assert [(s.name, len(s.clips)) for s in gallery.speakers()] == [("allison", 2), ("carlo", 1)]
+
+
+def test_another_voice_is_enrolled_only_by_force(client):
+    body = clip("carlo-1").read_bytes()  # It is enrolled as carlo.
+    refusal = client.post("/api/speakers/june", content=body)
+    assert (refusal.status_code, refusal.json()["can_force"]) == (422, True)
+    assert "?force=true" in refusal.json()["error"]
+    assert client.post("/api/speakers/june?force=true", content=body).json()["clips"] == 2

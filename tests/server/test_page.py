@@ -174,7 +174,17 @@ def test_reviewing_kept_utterances(serve, gallery, tmp_path):
         page.locator("#ask-answer").fill("<b>Irina")
         page.keyboard.press("Enter")
         expect(status).to_contain_text("Added 2 utterances to <b>Irina")
+        say("june-2", 0, 3)  # The very audio that was added to june.
+        for answer in ("Cancel", "Enrol anyway"):
+            press(page, "Add utterance 5")
+            page.locator("#ask-answer").fill("allison")
+            page.keyboard.press("Enter")
+            expect(page.locator("#ask-question")).to_contain_text("the wrong voice")
+            expect(page.locator("#ask-question")).not_to_contain_text("force")
+            look(page, "wrong-voice")
+            press(page, answer)
+        expect(status).to_contain_text("Added 1 utterance to allison")
         press(page, "Discard utterance 4")
         expect(page.get_by_text("No utterance is waiting")).to_be_visible()
     clips = {speaker.name: len(speaker.clips) for speaker in gallery.speakers()}
-    assert clips == {"<b>Irina": 2, "allison": 1, "carlo": 1, "june": 2}
+    assert clips == {"<b>Irina": 2, "allison": 2, "carlo": 1, "june": 2}

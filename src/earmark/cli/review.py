@@ -1,5 +1,6 @@
 """`review`: saying who spoke the utterances that --keep has kept."""
 
+import shlex
 import sys
 from collections import defaultdict
 from datetime import datetime
@@ -11,7 +12,7 @@ from click.core import ParameterSource
 
 from earmark.cli import options
 from earmark.cli.output import complain, count, note, print_json, print_table
-from earmark.errors import EarmarkError, NotEnoughSpeechError
+from earmark.errors import EarmarkError, NotEnoughSpeechError, WrongVoiceError
 from earmark.results import Enrolment
 
 if TYPE_CHECKING:
@@ -106,6 +107,9 @@ def _go_through(gallery: "Gallery") -> None:
                 note(
                     f"{name} is new, and will be enrolled once you have named more of their speech."
                 )
+            except WrongVoiceError as error:
+                insist = ["earmark", "review", "add", "--force", name, *map(str, numbers)]
+                complain(f"{error} That is: {shlex.join(insist)}")
             except EarmarkError as error:
                 complain(str(error))
     for name, numbers in too_short.items():
@@ -162,11 +166,15 @@ def play_one(number: int, out: Path | None, gallery_path: Path | None) -> None:
 @review.command()
 @click.argument("name")
 @click.argument("numbers", type=int, nargs=-1, required=True)
+@click.option("--force", is_flag=True, help="Add what seems to be another voice, or two.")
 @options.gallery
 @options.as_json
-def add(name: str, numbers: tuple[int, ...], gallery_path: Path | None, as_json: bool) -> None:
+def add(
+    name: str, numbers: tuple[int, ...], force: bool, gallery_path: Path | None, as_json: bool
+) -> None:
     """Enrol utterances as NAME, who may be new."""
-    enrolment = options.open_gallery(_gallery_path(gallery_path)).confirm(name, *numbers)
+    gallery = options.open_gallery(_gallery_path(gallery_path))
+    enrolment = gallery.confirm(name, *numbers, force=force)
     if as_json:
         print_json(enrolment)
     else:

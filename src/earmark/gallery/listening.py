@@ -28,7 +28,7 @@ class Listening(ReviewList, ABC):
     def create(self) -> None: ...
 
     @abstractmethod
-    def enroll(self, name: str, *audio: Source) -> Enrolment: ...
+    def enroll(self, name: str, *audio: Source, force: bool = False) -> Enrolment: ...
 
     @abstractmethod
     def enrolled(self) -> EnrolledSpeakers: ...
@@ -123,17 +123,19 @@ class Listening(ReviewList, ABC):
         decision: Decision = "unknown" if is_enough else "not_enough_speech"
         return Result(source_name(audio), decision, None, round(seconds, 2))
 
-    def confirm(self, name: str, *numbers: int) -> Enrolment:
+    def confirm(self, name: str, *numbers: int, force: bool = False) -> Enrolment:
         """Enrol waiting utterances as `name`, new or not, and take them off the review list.
 
         Raises:
             InputError: One of the numbers is not waiting.
-            EarmarkError: Whatever `enroll` refuses, such as too little speech for a new speaker.
-                The utterances then go on waiting.
+            WrongVoiceError: One seems to be somebody else's, or two people's, unless `force`.
+            EarmarkError: Whatever else `enroll` refuses, such as too little speech for a new
+                speaker. After any refusal the utterances go on waiting.
         """
         if not numbers:
             raise InputError(f"Give at least one utterance to add to {name}.")
-        enrolment = self.enroll(name, *map(self.utterance_audio, dict.fromkeys(numbers)))
+        clips = [self.utterance_audio(number) for number in dict.fromkeys(numbers)]
+        enrolment = self.enroll(name, *clips, force=force)
         # If this never happens, confirming them again is harmless: a clip counts once.
         self.discard(*numbers, missing_ok=True)
         return enrolment

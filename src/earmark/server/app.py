@@ -59,6 +59,9 @@ async def _explain(request: Request, error: Exception) -> JSONResponse:
         return refusal(HTTPException(422, printable("; ".join(faults))))
     if not isinstance(error, errors.EarmarkError):  # Uvicorn goes on to log it.
         return refusal(HTTPException(500, "The server failed; its output says why."))
+    if isinstance(error, errors.WrongVoiceError):
+        words = printable(str(error)).replace("give --force", "add ?force=true")
+        return JSONResponse({"error": words, "can_force": True}, 422)
     status = next(status for kind, status in _STATUSES if isinstance(error, kind))
     return refusal(HTTPException(status, printable(str(error))))
 

@@ -12,11 +12,14 @@ from earmark.results import Record
 from earmark.server.bodies import RawBodyRoute
 
 FalseAccept = Annotated[float, Query(gt=0, lt=1, description="How often a stranger may be named.")]
+Force = Annotated[bool, Query(description="Enrol what seems to be another voice, or two.")]
 
 
 @dataclass(frozen=True)
 class Problem:
     error: str
+    #: Present where `?force=true` would overrule the refusal.
+    can_force: bool = False
 
 
 _PROBLEM = {"model": Problem, "description": "What is wrong, and what to do"}

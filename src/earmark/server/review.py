@@ -8,7 +8,7 @@ from earmark.gallery.gallery import Gallery
 from earmark.gallery.waiting import KeptUtterance
 from earmark.results import Enrolment
 from earmark.server.limits import Lanes
-from earmark.server.replies import WavResponse, api_router
+from earmark.server.replies import Force, WavResponse, api_router
 
 
 def review_router(gallery: Gallery, lanes: Lanes) -> APIRouter:
@@ -28,9 +28,10 @@ def review_router(gallery: Gallery, lanes: Lanes) -> APIRouter:
     async def confirm(
         speaker: Annotated[str, Body()],
         utterances: Annotated[list[int], Body(min_length=1, max_length=100)],
+        force: Force = False,
     ) -> Enrolment:
         """Enrol waiting utterances as a speaker, new or not, and take them off the list."""
-        return await lanes.long.run(lambda: gallery.confirm(speaker, *utterances))
+        return await lanes.long.run(lambda: gallery.confirm(speaker, *utterances, force=force))
 
     @router.delete("/utterances/{number}", status_code=204)
     async def discard(number: int) -> None:

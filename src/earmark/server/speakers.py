@@ -8,7 +8,7 @@ from earmark.audio.signal import Audio
 from earmark.gallery.gallery import Gallery
 from earmark.results import Enrolment, Speaker
 from earmark.server.limits import Lanes, Limits, at_most
-from earmark.server.replies import WavResponse, api_router
+from earmark.server.replies import Force, WavResponse, api_router
 from earmark.server.uploads import Selected, Upload
 
 
@@ -28,6 +28,7 @@ def speakers_router(gallery: Gallery, limits: Limits, lanes: Lanes) -> APIRouter
         ranges: Annotated[
             list[str] | None, Form(alias="range", description="START-END; repeat for several.")
         ] = None,
+        force: Force = False,
     ) -> Enrolment:
         """Add clips to a speaker, new or not. If any is unusable, none is added."""
 
@@ -37,7 +38,7 @@ def speakers_router(gallery: Gallery, limits: Limits, lanes: Lanes) -> APIRouter
             for each in file:
                 clips.append(Upload(each, selection).clip(limits, ranges))
                 check(sum(clip.seconds for clip in clips), None)
-            return gallery.enroll(name, *clips)
+            return gallery.enroll(name, *clips, force=force)
 
         return await lanes.long.run(job)
 

@@ -27,10 +27,26 @@ export async function call(method, path, body) {
       return call(method, path, body);
     }
   }
-  if (!response.ok) throw new Error((await response.json()).error);
+  if (!response.ok) {
+    const problem = await response.json();
+    throw Object.assign(new Error(problem.error), { canForce: problem.can_force });
+  }
   return response.headers.get("Content-Type")?.includes("json") && response.status !== 204
     ? response.json()
     : response.blob();
+}
+
+/** Posts an enrolment. If the voice seems wrong it says why and asks; null means "leave it". */
+export async function enrol(path, body, query = {}) {
+  const post = (more) => call("POST", `${path}?${new URLSearchParams({ ...query, ...more })}`, body);
+  try {
+    return await post();
+  } catch (error) {
+    if (!error.canForce) throw error;
+    const reason = error.message.replace(/ To enrol it anyway.*$/, "");
+    const question = `${reason} Enrolling the wrong voice lets somebody else be given this name.`;
+    return await ask(question, "Enrol anyway", undefined, { isRisky: true }) ? post({ force: true }) : null;
+  }
 }
 
 export function liveSocket(sampleRate) {

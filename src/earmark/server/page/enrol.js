@@ -1,6 +1,6 @@
 // The Enrol view.
 
-import { call, form, speakerPath } from "./api.js";
+import { call, enrol, form, speakerPath } from "./api.js";
 import { audioInput } from "./sound.js";
 import { refreshSpeakers } from "./speakers.js";
 import { $, button, guarded, make, quiet } from "./ui.js";
@@ -43,7 +43,8 @@ audioInput($("enrol-drop"), async (files) => {
 $("enrol-form").onsubmit = guarded(async (event) => {
   event.preventDefault();
   const files = form(...clips.map((clip) => ["file", clip.file]));
-  const done = await call("POST", speakerPath($("enrol-name").value), files);
+  const done = await enrol(speakerPath($("enrol-name").value), files);
+  if (!done) return;
   const odd = done.odd_clips.map((clip) => ` ${clip.source} sounds like somebody else; you can remove it under Speakers.`);
   const twin = done.sounds_like.length ? ` This voice sounds like ${done.sounds_like.join(" and ")}, enrolled already.` : "";
   $("enrol-status").textContent = `Enrolled ${done.speaker}, with ${done.speech_seconds.toFixed(0)} s of speech in all.${odd.join("")}${twin}`;

@@ -1,6 +1,6 @@
 // The Review view: utterances that wait for somebody to say whose they are.
 
-import { call } from "./api.js";
+import { call, enrol } from "./api.js";
 import { playButton, stopPlaying } from "./player.js";
 import { refreshSpeakers } from "./speakers.js";
 import { $, ask, button, guarded, make, quiet, showProblem } from "./ui.js";
@@ -27,7 +27,8 @@ async function add(utterances) {
   const choices = (await call("GET", "speakers")).map((speaker) => speaker.name);
   const speaker = await ask(`Who is speaking in ${several(utterances)}?`, "Add", guess ?? "", { choices });
   if (!speaker) return;
-  const done = await call("POST", "utterances/confirm", { speaker, utterances: utterances.map(({ id }) => id) });
+  const done = await enrol("utterances/confirm", { speaker, utterances: utterances.map(({ id }) => id) });
+  if (!done) return;
   await finish(`Added ${several(utterances)} to ${done.speaker}, who now has ${done.speech_seconds.toFixed(0)} s of speech.`);
 }
 

@@ -1,6 +1,6 @@
 // The Timeline view.
 
-import { call, form, speakerPath } from "./api.js";
+import { call, enrol, form, speakerPath } from "./api.js";
 import { audioInput } from "./sound.js";
 import { refreshSpeakers } from "./speakers.js";
 import { $, ask, button, clock, make, quiet } from "./ui.js";
@@ -19,8 +19,9 @@ async function nameGuest(file, timeline, label) {
     .map((turn) => [turn.start + MARGIN_SECONDS, Math.min(turn.end - MARGIN_SECONDS, turn.start + TURN_SECONDS)])
     .map((range) => ["range", range.map((time) => time.toFixed(2)).join("-")]);
   if (!ranges.length) throw new Error(`${label} says too little here to be enrolled.`);
-  const where = new URLSearchParams(["channel", "track"].filter((key) => turns[0][key]).map((key) => [key, turns[0][key]]));
-  const done = await call("POST", `${speakerPath(name)}?${where}`, form(["file", file], ...ranges));
+  const where = Object.fromEntries(["channel", "track"].filter((key) => turns[0][key]).map((key) => [key, turns[0][key]]));
+  const done = await enrol(speakerPath(name), form(["file", file], ...ranges), where);
+  if (!done) return;
   for (const turn of turns) Object.assign(turn, { speaker: done.speaker, enrolled: true });
   show(file, timeline);
   await refreshSpeakers();

@@ -33,7 +33,7 @@ export const button = (text, ariaLabel, action) =>
   make("button", { type: "button", ariaLabel, onclick: guarded(action) }, text);
 
 /** Resolves to the answer, to true if `initial` is left out, or to null on cancel. */
-export function ask(question, verb, initial, { type = "text", choices = [] } = {}) {
+export function ask(question, verb, initial, { type = "text", choices = [], isRisky = false } = {}) {
   const wantsText = initial !== undefined;
   $("ask-question").textContent = question;
   $("ask-yes").textContent = verb;
@@ -41,7 +41,8 @@ export function ask(question, verb, initial, { type = "text", choices = [] } = {
   $("ask-choices").replaceChildren(...choices.map((value) => make("option", { value })));
   $("ask").returnValue = "";
   $("ask").showModal();
-  $("ask-answer").select();
+  if (isRisky) $("ask-no").focus();  // So that a second Enter does not agree unread.
+  else if (wantsText) $("ask-answer").select();
   return new Promise((resolve) => {
     $("ask").onclose = () => resolve($("ask").returnValue ? !wantsText || $("ask-answer").value : null);
   });
