@@ -109,10 +109,11 @@ def measure(scenes: list[Scene], engine: str) -> list[str]:
             cpu_seconds += time.process_time() - started
             for stranger in each.strangers:
                 counts["strangers"].append(any(e.enrolled for e in listen(gallery, stranger)))
+    delay = np.median(counts["delays"])
     return [
         f"{np.isfinite(counts['delays']).mean():.0%} of {len(counts['delays'])}",
         f"{np.mean(counts['mostly named']):.0%}",
-        f"{np.median(counts['delays']):.1f} s",
+        f"{delay:.1f} s" if np.isfinite(delay) else "never",
         f"{sum(counts['wrong'])} of {len(counts['wrong'])}",
         f"{np.mean(counts['own label']):.0%}",
         f"{np.mean(counts['labels']):.1f}",
