@@ -140,7 +140,7 @@ def _is_leak(source: Floats, target: Floats, wins_ties: bool, settings: Settings
     is_weaker = target_db <= 0 if wins_ties else target_db < 0
     telling = is_weaker & _is_loud(source_power)
     if not telling.any():
-        return telling
+        return np.zeros(len(telling), bool)
     # The target's own speech only ever raises it, so the leak shows in its lower levels.
     leak_db = np.percentile(target_db[telling], 25)
     is_faint = target_db < leak_db + settings.leak_margin_db

@@ -152,7 +152,7 @@ class _Groups:
         return False
 
     def _between(self) -> Floats:
-        return self._sums / np.outer(self._totals, self._totals)
+        return as_float32(self._sums / np.outer(self._totals, self._totals))
 
     def _needed(self) -> Floats:
         """[groups, groups]: the agreement above which two may be one voice.

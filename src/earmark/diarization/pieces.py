@@ -51,7 +51,8 @@ def _clean_stretches(
     is_overlap = frames.overlap > settings.unclean_probability
     if is_overlap[~frames.lulls].mean() > settings.most_unclean_share:
         is_overlap[:] = False
-    few_words, stretches, may_go_on = to_frames(settings.few_words_seconds), [], False
+    few_words, may_go_on = to_frames(settings.few_words_seconds), False
+    stretches: list[tuple[int, int]] = []
     for start, end in runs(frames.breaks | changes(labels) | changes(is_overlap)):
         if frames.lulls[start]:
             may_go_on &= end - start < to_frames(settings.phrase_pause_seconds)
@@ -111,7 +112,7 @@ def worth_embedding(
 def _first_seconds(pieces: Sequence[Piece], seconds: float) -> list[Piece]:
     """As many of the first pieces as it takes to reach `seconds`."""
     before = np.cumsum([0, *(piece.seconds for piece in pieces)])[:-1]
-    return list(pieces[: np.searchsorted(before, seconds)])
+    return list(pieces[: int(np.searchsorted(before, seconds))])
 
 
 def _leads(frames: SpeechFrames, pieces: Sequence[Piece], drafts: Ints) -> Floats:

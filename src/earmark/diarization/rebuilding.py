@@ -68,7 +68,7 @@ def _voice_within(embedding: Floats, centroids: Floats, speaker: int, settings: 
 
 def _gaps(frames: SpeechFrames) -> Mask:
     """Where a frame does not follow the one before it directly, on the same channel."""
-    return (np.diff(frames.times, prepend=0) != 1) | changes(frames.channels)
+    return np.asarray((np.diff(frames.times, prepend=0) != 1) | changes(frames.channels))
 
 
 def _voices_near(

@@ -128,7 +128,7 @@ def _spread_over_cells(evidence: Evidence, starts: Ints, end: int) -> Floats:
         weight = np.hanning(last - first + 2)[1:-1, None] if evidence.tapered else 1.0
         totals[first:last] += weight * evidence.scores[span]
         weights[first:last] += weight
-    return totals / weights
+    return as_float32(totals / weights)
 
 
 def _gmm_scores(

@@ -121,7 +121,7 @@ def final_labels(
 
     scores = settings.piece_weight * agreements
     for voice in range(count):  # Each voice keeps its longest piece, so none is lost in the search.
-        longest = max(np.flatnonzero(voices == voice), key=lambda row: pieces[row].seconds)
+        longest = max(np.flatnonzero(voices == voice).tolist(), key=lambda row: pieces[row].seconds)
         scores[longest, np.arange(count) != voice] = RULED_OUT
     evidence = [
         window_evidence(frames, window_centroids(frames, known, count), settings),
