@@ -97,7 +97,10 @@ def test_moved_swapped_and_copied_files_are_not_analysed_again(indexed, scripts)
 
 def test_a_deleted_file_is_erased_with_the_voices_heard_only_there(indexed, scripts):
     with closing(sqlite3.connect(indexed.path)) as db:
-        (vectors,) = db.execute("SELECT vectors FROM details ORDER BY appearance DESC").fetchone()
+        (vectors,) = db.execute(
+            "SELECT vectors FROM details JOIN appearances ON appearances.id = appearance "
+            "JOIN files USING (recording) ORDER BY path DESC"
+        ).fetchone()
     assert vectors in indexed.path.read_bytes()
     (scripts.folder / "d.wav").unlink()
     assert indexed.index(scripts.folder) == IndexReport(unchanged=3, dropped=1)

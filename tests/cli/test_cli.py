@@ -77,6 +77,7 @@ def test_one_bad_file_does_not_stop_the_others(run, gallery):
         "speech_seconds",
         "candidates",
         "threshold",
+        "speaker_share",
     }
     assert result.objects[1]["error"] in result.stderr
 
@@ -205,6 +206,7 @@ def test_features_as_npy_csv_and_a_picture(run):
 
 def test_a_missing_extra_is_named(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "uvicorn", None)
+    monkeypatch.delitem(sys.modules, "earmark.server.running", raising=False)
     assert "server extra" in run("serve", status=2).stderr
 
 

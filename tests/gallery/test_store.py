@@ -53,7 +53,7 @@ def test_a_removed_speaker_leaves_no_bytes_behind(engine, gallery):
         )
     )
     traces = [b"Carlo Secret", b"carlo-1", pcm[40_000:40_032], pcm[-20_032:-20_000], vector[64:96]]
-    traces += [background[-2000:-1968]] if background else []
+    traces += [background[-2000:-1968]] if engine == "lda-gmm" else []  # Learned from them.
     assert all(trace in gallery.path.read_bytes() for trace in traces)
     gallery.remove("Carlo Secret")
     assert not any(trace in gallery.path.read_bytes() for trace in traces)

@@ -22,8 +22,11 @@ _SAMPLE_SECONDS, _MOST_REFERENCES = 6.0, 8
 #: Under these standard scores a clip is somebody else. One person's clips from other days and
 #: rooms fall that low less than one time in a hundred; short clips and calls fall lower.
 _STRANGER_SCORE, _STRANGER_SCORE_IF_DOUBTFUL, _SHORT_SECONDS = 1.5, 0.4, 2.5
-#: In one quiet room, one person scores at least this, and seldom under this share of the others.
-_SAME_ROOM_SCORE, _SAME_ROOM_SHARE, _SAME_ROOM_DB = 2.9, 0.6, 2.3
+#: In one quiet room, whose noise floors are this near, one person scores at least this.
+_SAME_ROOM_DB, _SAME_ROOM_SCORE = 2.3, 2.9
+#: Through one microphone, a clip that scores under these shares of what the others do is pointed
+#: out, or refused.
+_ODD_SHARE, _STRANGER_SHARE = 0.6, 0.42
 
 
 def voices_in(speech: Speech, judge: Recogniser) -> list[list[tuple[float, float]]]:
@@ -91,9 +94,14 @@ def agreement(stored: Sequence[Speech], offered: Sequence[Speech], judge: Recogn
     while len(probes) > 1:
         trials = {place: _trial(place, probes, judge) for place in probes}
         new = {place: trial for place, trial in trials.items() if place >= 0}
-        failed = [place for place, trial in new.items() if trial.score < trial.least_score]
+        failed = [
+            place
+            for place, trial in new.items()
+            if trial.score < trial.least_score or _falls_short(place, trials, _STRANGER_SHARE)
+        ]
         if not failed:
-            return Agreement(sorted(strangers), [place for place in new if _is_odd(place, trials)])
+            odd = [place for place in new if _falls_short(place, trials, _ODD_SHARE)]
+            return Agreement(sorted(strangers), odd)
         worst = max(failed) if len(probes) == 2 else min(failed, key=lambda p: trials[p].score)
         strangers.append(worst)
         del probes[worst]
@@ -124,6 +132,7 @@ def _trial(place: int, probes: Mapping[int, Probe], judge: Recogniser) -> _Trial
     return _Trial(score, _STRANGER_SCORE, colouring(rest.scorer, probe, 0) == 1)
 
 
-def _is_odd(place: int, trials: Mapping[int, _Trial]) -> bool:
+def _falls_short(place: int, trials: Mapping[int, _Trial], share: float) -> bool:
+    """Whether a clip from the others' channel scores under that share of what they do."""
     others = [trial.score for other, trial in trials.items() if other != place]
-    return trials[place].is_same_channel and trials[place].score < _SAME_ROOM_SHARE * median(others)
+    return trials[place].is_same_channel and trials[place].score < share * median(others)

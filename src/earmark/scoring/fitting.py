@@ -36,7 +36,8 @@ class Trials:
 
     targets: Floats
     impostors: Floats
-    #: How far the impostors shared a channel with those they were tried against, from 0 to 1.
+    #: How far each clip shared a channel with the nearest other speaker, from 0 to 1. Those are
+    #: the trials that make the tail.
     sharing: float = 0.0
 
     @classmethod
@@ -70,7 +71,7 @@ def run_trials(
         found, others = [], rows[rows != row]
         for column, clip in _test_clips(speakers[row].test, row):
             probe = engine.probe(clip, scorer.needs_telephone)
-            scores, shared = scorer(probe), float(sharing(scorer, probe, others).mean())
+            scores, shared = scorer(probe), float(sharing(scorer, probe, others).max())
             for band in set(scores.narrowband.tolist()):
                 values, is_own = (
                     a[scores.narrowband == band] for a in (scores.values, rows == row)
