@@ -43,8 +43,8 @@ class Evidence:
 SUSPICION = Evidence(ratio=0.72, margin=0.33)
 #: For a claim, where a second voice that goes unnoticed lets a stranger in.
 CAUTION = Evidence(ratio=0.8, margin=0.24)
-#: Enough to refuse a clip on. One reader's takes fall as low as 0.5; two readers mostly under 0.35.
-PROOF = Evidence(ratio=0.48, margin=0.58, fewest_windows=2)
+#: Enough to refuse a clip on.
+PROOF = Evidence(ratio=0.58, margin=0.58, fewest_windows=2)
 
 
 @dataclass(frozen=True, eq=False)
