@@ -23,6 +23,12 @@ class Scores:
 
     values: Floats
     narrowband: Mask
+    #: The values before they were normalised, if they have been.
+    unnormalised: Floats | None = None
+
+    @property
+    def plain(self) -> Floats:
+        return self.values if self.unnormalised is None else self.unnormalised
 
 
 class Scorer(ABC):

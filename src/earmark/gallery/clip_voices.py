@@ -29,9 +29,7 @@ _FAINT_TRIES = 1000
 @dataclass(frozen=True, eq=False)
 class ClipVoice:
     seconds: float
-    #: For each name: what decides, and the same before it was normalised.
     scores: Scores
-    plain: Floats
     #: None where the clip was not looked at in windows.
     tally: Tally | None = None
     #: How many tries at a name its scores are the best of.
@@ -39,8 +37,7 @@ class ClipVoice:
 
     @classmethod
     def of(cls, probe: Probe, enrolled: EnrolledSpeakers, claimed: str | None) -> "ClipVoice":
-        plain = enrolled.plain_scores(probe)
-        return cls(probe.seconds, enrolled.normalised(plain, probe, claimed), plain.values)
+        return cls(probe.seconds, enrolled.scores(probe, claimed))
 
     def __add__(self, other: "ClipVoice") -> "ClipVoice":
         seconds = self.seconds + other.seconds
@@ -50,8 +47,11 @@ class ClipVoice:
 
         return ClipVoice(
             seconds,
-            replace(self.scores, values=mean(self.scores.values, other.scores.values)),
-            mean(self.plain, other.plain),
+            replace(
+                self.scores,
+                values=mean(self.scores.values, other.scores.values),
+                unnormalised=mean(self.scores.plain, other.scores.plain),
+            ),
             self.tally + other.tally if self.tally and other.tally else None,
             max(self.tries, other.tries),
         )
@@ -163,11 +163,12 @@ def _seconds_of(
 ) -> float:
     """How long the person in a result speaks, over all the voices that are theirs."""
     row = enrolled.names.index(name := named.candidates[0].speaker)
-    least_plain = _SAME_PERSON_SHARE * max(float(voice.plain[row]) for voice in voices)
+    least_plain = _SAME_PERSON_SHARE * max(float(voice.scores.plain[row]) for voice in voices)
 
     def is_theirs(voice: ClipVoice, result: Result) -> bool:
         is_alike = (
-            voice.scores.values[row] >= _SAME_PERSON_SCORE and voice.plain[row] >= least_plain
+            voice.scores.values[row] >= _SAME_PERSON_SCORE
+            and voice.scores.plain[row] >= least_plain
         )
         return result.candidates[0].speaker == name and (
             result.decision == "closest" or bool(is_alike)

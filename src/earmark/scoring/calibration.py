@@ -62,7 +62,7 @@ class Calibration:
         slope, offset = (
             _at(table, standard.narrowband, seconds) for table in (self.llr_slope, self.llr_offset)
         )
-        ratios: Floats = slope * standard.values + offset
+        ratios: Floats = slope * standard.plain + offset  # The line was fitted on plain scores.
         return ratios
 
     def with_sharing_of(self, other: "Calibration") -> "Calibration":

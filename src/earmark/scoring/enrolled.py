@@ -106,7 +106,7 @@ class EnrolledSpeakers:
         if self._normaliser is None:
             return scores
         row = None if claimed is None else self.names.index(claimed)
-        return replace(scores, values=self._normaliser(scores, probe, row))
+        return Scores(self._normaliser(scores, probe, row), scores.narrowband, scores.values)
 
     def scores_beside(self, probe: Probe, name: str) -> Floats:
         """`scores` for a clip of `name`, as if they were not enrolled. Their own is -inf."""
@@ -146,7 +146,7 @@ class EnrolledSpeakers:
         return list(map(result, scores, seconds, verdicts))
 
     def _candidates(self, scores: Scores, seconds: float, rows: Ints) -> tuple[Candidate, ...]:
-        listed = Scores(scores.values[rows], scores.narrowband[rows])
+        listed = Scores(scores.values[rows], scores.narrowband[rows], scores.plain[rows])
         calibration = self.recogniser.calibration
         llrs = calibration.llrs(listed, seconds) if calibration else None
         return tuple(
