@@ -67,7 +67,7 @@ class Activity:
         """What may be speech, in a stretch where nothing surely is."""
         if len(self.odds) < _SURE_FRAMES:
             return self.audible
-        best = np.convolve(self.odds, np.ones(_SURE_FRAMES), "valid").max() / _SURE_FRAMES
+        best = float(np.convolve(self.odds, np.ones(_SURE_FRAMES), "valid").max()) / _SURE_FRAMES
         return (self.odds > _AUDIBLE_ODDS) & (best > _FAINT)
 
     def samples_where(self, flags: Mask) -> Floats:
