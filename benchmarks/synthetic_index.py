@@ -6,6 +6,7 @@ from pathlib import Path
 
 from earmark.archive import store
 from earmark.archive.analysis import Analysis, heard_voice, packed_spans
+from earmark.archive.records import Models
 from earmark.diarization.result import Segment
 from earmark.engines.catalogue import EngineSpec
 
@@ -14,7 +15,7 @@ TURN_SECONDS = 12
 
 def new_index(path, gallery, segmenter="builtin"):
     fingerprint = gallery.for_timelines().recogniser.engine.fingerprint
-    store.create(path, store.Models(EngineSpec(gallery.engine), fingerprint, segmenter))
+    store.create(path, Models(EngineSpec(gallery.engine), fingerprint, segmenter))
     return path
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from earmark.archive import clips, people, store
 from earmark.archive.enrolling import enrol_excerpts, enrolled_as
 from earmark.archive.naming import Namer
+from earmark.archive.records import Models
 from earmark.archive.results import (
     Appearance,
     ArchiveVoice,
@@ -18,7 +19,7 @@ from earmark.archive.results import (
     voice_id,
     voice_number,
 )
-from earmark.archive.store import Models, Tables
+from earmark.archive.tables import Tables
 from earmark.audio.signal import Audio
 from earmark.audio.source import Source, source_name
 from earmark.engines.catalogue import EngineSpec

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from earmark.archive.disk import digest_of, stamp_of
+from earmark.archive.records import Spoken
 from earmark.archive.results import Appearance, unpack_spans, voice_id
-from earmark.archive.store import Spoken, Tables
+from earmark.archive.tables import Tables
 from earmark.archive.voice_map import NARROWBAND, WIDEBAND
 from earmark.arrays import unit_length
 from earmark.audio.decode import read_spans

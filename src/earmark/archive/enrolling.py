@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from earmark.archive.store import Tables
+from earmark.archive.tables import Tables
 from earmark.audio.source import Excerpt, source_name
 from earmark.errors import WrongVoiceError
 from earmark.formats.names import printable

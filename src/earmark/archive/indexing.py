@@ -12,8 +12,9 @@ from earmark.archive import store
 from earmark.archive.analysis import Analysis
 from earmark.archive.disk import FEWEST_LOST_AT_ONCE, mount_point, offline_files, stamp_of
 from earmark.archive.linking import Linker, forget_unused_recordings
+from earmark.archive.records import Models
 from earmark.archive.results import IndexedFile, IndexReport
-from earmark.archive.store import Models, Tables
+from earmark.archive.tables import Tables
 from earmark.archive.workers import Workers
 from earmark.audio.folders import Found, find_audio
 from earmark.errors import ArchiveError, InputError

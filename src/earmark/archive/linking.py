@@ -6,7 +6,8 @@ from functools import reduce
 from itertools import islice
 from operator import add
 
-from earmark.archive.store import Profile, Tables
+from earmark.archive.records import Profile
+from earmark.archive.tables import Tables
 from earmark.archive.voice_map import VoiceMap
 from earmark.arrays import Floats
 from earmark.scoring.recogniser import Recogniser

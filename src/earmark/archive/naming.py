@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earmark.archive.store import Tables
+from earmark.archive.tables import Tables
 from earmark.archive.voice_map import Candidate, VoiceMap
 from earmark.arrays import Floats
 from earmark.scoring.decision import DecisionRule

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 
+from earmark.archive.records import Spoken
 from earmark.archive.results import SPAN, Appearance, ArchiveVoice, voice_id
-from earmark.archive.store import Spoken
 
 #: A voice that has under so many seconds, and under this share of the talk in its only file, is
 #: brief. Most such voices are a laugh, a jingle or a few odd words of somebody else.

@@ -14,7 +14,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from earmark.archive.store import Profile, Tables
+from earmark.archive.records import Profile
+from earmark.archive.tables import Tables
 from earmark.arrays import Floats, Ints, as_float32
 from earmark.scoring.recogniser import Recogniser
 

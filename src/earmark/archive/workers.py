@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from earmark.archive.analysis import Analysis, analyse
-from earmark.archive.store import Models
+from earmark.archive.records import Models
 from earmark.arrays import Arrays
 from earmark.diarization.segmenters import Segmenter, load_segmenter
 from earmark.engines.cosine import CosineEngine

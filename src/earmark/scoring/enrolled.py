@@ -99,9 +99,9 @@ class EnrolledSpeakers:
 
     def scores(self, probe: Probe, claimed: str | None = None) -> Scores:
         """`plain_scores`, less what the channel and the gallery show of impostors."""
-        return self.normalised(self.plain_scores(probe), probe, claimed)
+        return self._normalised(self.plain_scores(probe), probe, claimed)
 
-    def normalised(self, scores: Scores, probe: Probe, claimed: str | None = None) -> Scores:
+    def _normalised(self, scores: Scores, probe: Probe, claimed: str | None = None) -> Scores:
         """`scores`, from the `plain_scores` of the same probe."""
         if self._normaliser is None:
             return scores
@@ -112,7 +112,7 @@ class EnrolledSpeakers:
         """`scores` for a clip of `name`, as if they were not enrolled. Their own is -inf."""
         plain, row = self.plain_scores(probe), self.names.index(name)
         plain.values[row] = 0  # What any impostor would score.
-        values = self.normalised(plain, probe).values
+        values = self._normalised(plain, probe).values
         values[row] = -np.inf
         return values
 
