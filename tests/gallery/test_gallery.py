@@ -1,5 +1,6 @@
 import io
 import json
+import time
 import unicodedata
 
 import numpy as np
@@ -19,6 +20,7 @@ from support import (
 import earmark
 from earmark import Audio, Excerpt, Gallery, errors
 from earmark.audio.decode import read_audio
+from earmark.gallery.database import settled_stamp
 
 
 @pytest.mark.parametrize("name", ENROLLED)
@@ -184,6 +186,16 @@ def test_an_open_gallery_notices_when_its_file_is_replaced_or_gone(gallery, tmp_
     gallery.path.unlink()
     with pytest.raises(errors.GalleryError, match="no gallery"):
         gallery.identify(clip("june-3"))
+
+
+def test_a_change_is_seen_at_once_while_the_files_stamp_is_trusted(gallery, monkeypatch):
+    monkeypatch.setattr("earmark.gallery.cache._TRUSTED_SECONDS", 3600)
+    deadline = time.monotonic() + 10
+    while settled_stamp(gallery.path) is None and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert gallery.enrolled() is gallery.enrolled() is gallery.enrolled()
+    Gallery(gallery.path).rename("june", "jane")
+    assert "jane" in gallery.enrolled().names
 
 
 def test_switching_engines_needs_no_new_enrolment(gallery):

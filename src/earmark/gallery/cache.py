@@ -1,17 +1,21 @@
 """A gallery's voiceprints in memory, read again only after a change."""
 
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from earmark.engines.catalogue import EngineSpec
 from earmark.errors import GalleryError
-from earmark.gallery.database import has_revision
+from earmark.gallery.database import has_revision, settled_stamp
 from earmark.gallery.rebuilding import EngineLoader, enrol_afresh
 from earmark.gallery.records import changing, reading, reading_if_there
 from earmark.scoring.enrolled import EnrolledSpeakers
 from earmark.scoring.recogniser import Recogniser, builtin_recogniser
+
+#: A network disk may report an old stamp until the file is opened, so it is opened this often.
+_TRUSTED_SECONDS = 0.1
 
 
 class VoiceprintCache:
@@ -25,6 +29,9 @@ class VoiceprintCache:
         #: Each beside the revision, or the speakers, that it was made for.
         self._latest: tuple[str, EnrolledSpeakers] | None = None
         self._stand_in: tuple[EnrolledSpeakers, EnrolledSpeakers] | None = None
+        #: The file's stamp when it was last opened, and the revision that it then had.
+        self._confirmed: tuple[tuple[int, ...] | None, str] | None = None
+        self._trusted_until = 0.0
 
     @property
     def is_loaded(self) -> bool:
@@ -64,8 +71,17 @@ class VoiceprintCache:
         return stand_in[1]
 
     def _unchanged(self) -> EnrolledSpeakers | None:
-        latest = self._latest
-        return latest[1] if latest and has_revision(self._path, latest[0]) else None
+        if not (latest := self._latest):
+            return None
+        revision, enrolled = latest
+        # Opening the file costs a twentieth of a short clip, and looking at its stamp nothing.
+        stamp, now = settled_stamp(self._path), time.monotonic()
+        if stamp and (stamp, revision) == self._confirmed and now < self._trusted_until:
+            return enrolled
+        if not has_revision(self._path, revision):
+            return None
+        self._confirmed, self._trusted_until = (stamp, revision), now + _TRUSTED_SECONDS
+        return enrolled
 
     def _read(self) -> tuple[str, EnrolledSpeakers] | None:
         """None if the stored voiceprints are stale."""

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -56,8 +57,24 @@ _SCHEMA = (
 )
 
 
+def settled_stamp(path: Path) -> tuple[int, ...] | None:
+    """Something that any later change to the file will alter, if there is such a thing yet.
+
+    Two changes within one tick of the disk's clock have the same time, so a file that has just
+    changed has no stamp. Times in whole seconds mean a clock that may tick only every two.
+    """
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    tick_seconds = 0.1 if status.st_mtime_ns % 10**9 else 3
+    if time.time() - max(status.st_mtime, status.st_ctime) < tick_seconds:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 def has_revision(path: Path, revision: str) -> bool:
-    """Whether a gallery is still as it was read. Every query asks, so this is one statement."""
+    """Whether a gallery is still as it was read. Queries ask often, so this is one statement."""
     try:
         with connected(path) as db:
             return bool(db.execute("SELECT revision FROM setup").fetchone() == (revision,))

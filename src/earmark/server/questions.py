@@ -10,6 +10,7 @@ from earmark.gallery.gallery import Gallery
 from earmark.results import DEFAULT_FALSE_ACCEPT, Embedding, Result
 from earmark.server.limits import Lanes, Limits
 from earmark.server.replies import FalseAccept, api_router, reply
+from earmark.server.shortcut import ShortcutRoute
 from earmark.server.uploads import Recording, Selected, Upload
 from earmark.speech.clips import read_speech
 
@@ -30,7 +31,6 @@ def questions_router(gallery: Gallery, limits: Limits, lanes: Lanes, keep: int) 
         seconds = await lane.run(lambda: read_speech(recording.clip(limits)).seconds)
         return SpeechFound(seconds, MIN_ENROLMENT_SECONDS)
 
-    @router.post("/identify", response_model=Result)
     async def identify(
         recording: Recording,
         top: Annotated[int, Query(ge=1)] = 5,
@@ -48,6 +48,14 @@ def questions_router(gallery: Gallery, limits: Limits, lanes: Lanes, keep: int) 
             return result
 
         return reply(await lanes.by_size(recording.size_bytes).run(job))
+
+    router.add_api_route(
+        "/identify",
+        identify,
+        methods=["POST"],
+        response_model=Result,
+        route_class_override=ShortcutRoute,
+    )
 
     @router.post("/verify/{name:path}", response_model=Result)
     async def verify(

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, BinaryIO
 
 import numpy as np
@@ -16,18 +17,30 @@ from earmark.formats.times import parse_range
 from earmark.server.limits import Limits, at_most
 from earmark.server.pcm import PcmFormat
 
+#: A client sends the same Content-Type every time, and parsing it is slow.
+_pcm_format = lru_cache(maxsize=32)(PcmFormat.of)
+
 
 @dataclass(frozen=True)
 class Selection:
     """How to read an upload, and which of its audio to hear."""
 
+    channel: int | None = None
+    track: int | None = None
+    sample_rate: int | None = None
+
+
+async def _selection(
     channel: Annotated[int | None, Query(ge=1, description="Use one channel: 1 is the left.")] = (
         None
-    )
-    track: Annotated[int | None, Query(ge=1, description="Use one audio track, from 1.")] = None
+    ),
+    track: Annotated[int | None, Query(ge=1, description="Use one audio track, from 1.")] = None,
     sample_rate: Annotated[
         int | None, Query(description="For bare 16-bit little-endian samples alone: their rate.")
-    ] = None
+    ] = None,
+) -> Selection:
+    """Async, because FastAPI would send a class or a plain function to a thread and back."""
+    return Selection(channel, track, sample_rate)
 
 
 class _LabelledFile(io.BufferedReader):
@@ -77,11 +90,11 @@ class Upload:
         return Audio(np.concatenate(blocks), SPEECH_RATE, self.name)
 
     def _readable(self) -> BinaryIO:
-        pcm = PcmFormat.of(self.file.content_type or "", self.selection.sample_rate)
+        pcm = _pcm_format(self.file.content_type or "", self.selection.sample_rate)
         return pcm.as_wav(self.file.file, self.size_bytes) if pcm else self.file.file
 
 
-Selected = Annotated[Selection, Depends()]
+Selected = Annotated[Selection, Depends(_selection)]
 
 
 async def _one_upload(file: UploadFile, selection: Selected) -> Upload:
