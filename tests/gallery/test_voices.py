@@ -10,6 +10,7 @@ from earmark.assets import ASSETS
 from earmark.audio.decode import read_audio
 from earmark.diarization.clips import Tally
 from earmark.errors import InputError, UnknownSpeakerError, WrongVoiceError
+from earmark.speech.clips import Speech, read_speech
 
 CASES = SHARED / "cases"
 
@@ -69,6 +70,14 @@ def test_two_voices_are_refused_with_their_times_on_the_players_clock(tmp_path):
     assert gallery.enroll_many({"both": [recording]})[0].errors
     assert not list(tmp_path.iterdir())
     assert len(gallery.enroll("both", recording, force=True).odd_clips) == 1
+
+
+@needs_shared
+def test_a_reader_who_changes_manner_is_one_voice(tmp_path):
+    chapters = sorted((SHARED / "dev" / "voices" / "7697").iterdir())
+    for number, chapter in enumerate(chapters):
+        speech = Speech.join(read_speech(file) for file in sorted(chapter.iterdir()))
+        assert Gallery(tmp_path / f"{number}.db").enroll("reader", speech.head(20).audio).added == 1
 
 
 def test_a_clip_under_a_second_name_is_refused(gallery, tmp_path):

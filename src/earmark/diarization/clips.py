@@ -43,8 +43,11 @@ class Evidence:
 SUSPICION = Evidence(ratio=0.72, margin=0.33)
 #: For a claim, where a second voice that goes unnoticed lets a stranger in.
 CAUTION = Evidence(ratio=0.8, margin=0.24)
-#: Enough to refuse a clip on.
-PROOF = Evidence(ratio=0.58, margin=0.58, fewest_windows=2)
+#: One voice in about seventy differs this much from itself, as a reader who acts a part does.
+#: Enough to refuse a clip on, unless other evidence speaks for one person.
+PRESUMPTION = Evidence(ratio=0.62, margin=0.58, fewest_windows=2)
+#: Enough to refuse a clip on, whatever else is known.
+PROOF = Evidence(ratio=0.47, margin=0.58, fewest_windows=2)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from earmark.audio.channels import band_limited
 from earmark.audio.signal import SPEECH_RATE
 from earmark.diarization import clips
 from earmark.engines.probe import Probe
+from earmark.features.pitch import median_pitch_hz
 from earmark.runtime.threads import parallel_map
 from earmark.scoring.enrolled import EnrolledSpeakers
 from earmark.scoring.evidence import colouring
@@ -27,6 +28,11 @@ _SAME_ROOM_DB, _SAME_ROOM_SCORE = 2.3, 2.9
 #: Through one microphone, a clip that scores under these shares of what the others do is pointed
 #: out, or refused.
 _ODD_SHARE, _STRANGER_SHARE = 0.6, 0.42
+#: Two parts of a clip may be one person if their pitches, measured on so much, are this near.
+_SAME_PITCH_SEMITONES, _PITCH_SECONDS = 2.3, 20.0
+#: They are if one scores this against the other once their shared channel is allowed for, or
+#: before that reaches a score that a shared room alone does not give.
+_ONE_PERSON_SCORE, _ONE_PERSON_PLAIN_SCORE = 1.25, 5.0
 
 
 def voices_in(speech: Speech, judge: Recogniser) -> list[list[tuple[float, float]]]:
@@ -40,8 +46,47 @@ def voices_in(speech: Speech, judge: Recogniser) -> list[list[tuple[float, float
         if len(clips.group_by_voice(windows, clips.SUSPICION)) == 1:
             return []
         windows = clips.windows_of(speech, judge.network_engine)
-    groups = clips.group_by_voice(windows, clips.PROOF)
-    return [_stretches(group, windows) for group in groups] if len(groups) > 1 else []
+    people: list[list[clips.Window]] = []
+    for group in clips.group_by_voice(windows, clips.PRESUMPTION):
+        known = (each for each in people if _are_one_person(each, group, speech, judge))
+        if person := next(known, None):
+            person += group
+        else:
+            people.append(group)
+    return [_stretches(person, windows) for person in people] if len(people) > 1 else []
+
+
+def _are_one_person(
+    first: Sequence[clips.Window], second: Sequence[clips.Window], speech: Speech, judge: Recogniser
+) -> bool:
+    """Whether two groups of windows that differ are one person in two manners or places.
+
+    That takes two kinds of evidence: the same pitch, and a calibrated score that strangers seldom
+    reach. Either alone would pass many pairs of people.
+    """
+    if clips.Tally.of(first).is_another_voice(clips.Tally.of(second), clips.PROOF):
+        return False
+    shorter, longer = sorted((first, second), key=len)
+    (tested, embedding), (reference, its_embedding) = (
+        clips.speech_of(group, speech) for group in (shorter, longer)
+    )
+    if _semitones_apart(tested, reference) > _SAME_PITCH_SEMITONES:
+        return False
+    engine, narrowband = judge.network_engine, speech.narrowband
+    enrolled = _enrolled_from([engine.probe(reference, False, its_embedding, narrowband)], judge)
+    scores = enrolled.scores(engine.probe(tested, False, embedding, narrowband))
+    return bool(scores.values[0] >= _ONE_PERSON_SCORE or scores.plain[0] >= _ONE_PERSON_PLAIN_SCORE)
+
+
+def _semitones_apart(first: Speech, second: Speech) -> float:
+    """0 where either has no pitch, which says nothing."""
+    one, other = (median_pitch_hz(each.head(_PITCH_SECONDS).samples) for each in (first, second))
+    return abs(12 * math.log2(one / other)) if one and other else 0.0
+
+
+def _enrolled_from(probes: Sequence[Probe], judge: Recogniser) -> EnrolledSpeakers:
+    channels = [probe.channel for probe in probes if probe.channel]
+    return EnrolledSpeakers(judge, [""], judge.network_engine.voiceprint_of(probes, channels)[None])
 
 
 def _stretches(
@@ -119,9 +164,7 @@ def _probes(speeches: Sequence[Speech], judge: Recogniser) -> list[Probe]:
 def _trial(place: int, probes: Mapping[int, Probe], judge: Recogniser) -> _Trial:
     probe, others = probes[place], [probes[other] for other in probes if other != place]
     others = others[:: math.ceil(len(others) / _MOST_REFERENCES)]
-    channels = [other.channel for other in others if other.channel]
-    voiceprint = judge.network_engine.voiceprint_of(others, channels)
-    rest = EnrolledSpeakers(judge, [""], voiceprint[None])
+    rest = _enrolled_from(others, judge)
     score = float(rest.plain_scores(probe).values[0])
     if probe.narrowband or min(probe.seconds, sum(o.seconds for o in others)) < _SHORT_SECONDS:
         return _Trial(score, _STRANGER_SCORE_IF_DOUBTFUL, False)
