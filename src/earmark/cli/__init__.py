@@ -43,7 +43,7 @@ _EXTRAS = {
     "plots": ("matplotlib",),
     "microphone": ("sounddevice",),
     "cluster": ("dask", "distributed"),
-    "train": ("torch", "onnx"),
+    "train": ("torch",),
     "assistant": ("wyoming", "aiomqtt", "paho"),
 }
 

@@ -1,26 +1,35 @@
 """An ONNX speaker network, as an embedder."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from earmark.arrays import Floats, unit_length
 from earmark.audio.signal import SPEECH_RATE
 from earmark.embedding.front_ends import NetworkFrontEnd
-from earmark.runtime.onnx import Network
 from earmark.speech.clips import Speech
+
+
+class FrameNetwork(Protocol):
+    """From one clip's frames to one output."""
+
+    @property
+    def metadata(self) -> dict[str, str]: ...
+
+    def __call__(self, clip: Floats) -> Floats: ...
 
 
 @dataclass(frozen=True, eq=False)
 class NetworkEmbedder:
-    network: Network
+    network: FrameNetwork
     front_end: NetworkFrontEnd
     dimensions: int
     #: How it answers two fixed sounds. It differs when a runtime computes the network otherwise.
     behaviour: bytes
 
     @classmethod
-    def tried(cls, network: Network, front_end: NetworkFrontEnd) -> "NetworkEmbedder":
+    def tried(cls, network: FrameNetwork, front_end: NetworkFrontEnd) -> "NetworkEmbedder":
         """Run the network on two fixed sounds. Raises `ValueError` unless it gives embeddings."""
         rng = np.random.default_rng(0)
         short, long = (network(front_end(_bursts(seconds, rng))) for seconds in (0.3, 0.5))

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from earmark.embedding.campplus.prepared import fastest_network
 from earmark.embedding.front_ends import FRAMEWORKS, front_end_of
 from earmark.embedding.network import NetworkEmbedder
 from earmark.engines.base import fingerprint_of
 from earmark.engines.cosine import NETWORK_REVISION, CosineEngine
 from earmark.engines.shipped import fused_engine
 from earmark.errors import EngineError
-from earmark.runtime.onnx import Network
 
 MAX_MODEL_BYTES = 1 << 30
 
@@ -17,7 +17,7 @@ def network_engine(path: Path, family: str | None = None) -> CosineEngine:
     """`family` chooses the front end. Without one, the network's metadata must."""
     model = _read(path)
     try:
-        network = Network(model)
+        network = fastest_network(model)
         family = family or FRAMEWORKS.get(network.metadata.get("framework", "").lower())
         if family:
             embedder = NetworkEmbedder.tried(network, front_end_of(family, network.metadata))

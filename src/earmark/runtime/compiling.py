@@ -34,7 +34,8 @@ def inlined(function: _Function) -> _Function:
 
 
 @cache
-def _source_digest(folder: Path) -> str:
+def source_digest(folder: Path) -> str:
+    """Of all the code that the kernels in `folder` can be made of."""
     files = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
     return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:12]
 
@@ -51,7 +52,7 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         # Numba watches the kernel's own file alone, so an upgrade could leave old steps inlined.
-        digest = _source_digest(Path(function.__code__.co_filename).parent)
+        digest = source_digest(Path(function.__code__.co_filename).parent)
         name = f"{self._impl.filename_base}-{digest}"
         self._cache_file = IndexDataCacheFile(self.cache_path, name, digest)
 

@@ -149,6 +149,20 @@ def _store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
     return (types.none(matrix, row, column, _VECTOR), generate) if _is_matrix(matrix) else None
 
 
+def _prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        to_read, into_second_level, as_data = _INT(0), _INT(2), _INT(1)
+        builder.call(function, [address, to_read, into_second_level, as_data])
+        return context.get_dummy_value()
+
+    return (types.none(matrix, row, column), generate) if _is_matrix(matrix) else None
+
+
+#: prefetch(matrix, row, column) asks for that place to be cached. It may lie outside the matrix.
+prefetch: Any = intrinsic(_prefetch)
 #: load(matrix, row, column) reads 16 float32 or int8 values from there on, unchecked.
 load: Any = intrinsic(_load)
 #: store(matrix, row, column, vector) writes there.
