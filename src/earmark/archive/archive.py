@@ -46,6 +46,10 @@ _SAMPLE_FILES, _SAMPLE_SECONDS = 3, 7.5
 _LIKE_SECONDS = 120
 
 
+class UnknownFileError(InputError):
+    """An id that no file of the index has."""
+
+
 class Archive:
     """An index of recordings, in one file: everybody who is heard in them, and when.
 
@@ -85,9 +89,14 @@ class Archive:
         return self._unmade[engine]
 
     @property
+    def exists(self) -> bool:
+        """Whether there is an index yet. Raises `ArchiveError` if the file is something else."""
+        return store.stored_format(self.path) is not None
+
+    @property
     def is_outdated(self) -> bool:
         """Whether `index` would start afresh, because the format or the engine has changed."""
-        if store.stored_format(self.path) is None:
+        if not self.exists:
             return False
         models, engine = self._models(), self.gallery.for_timelines().recogniser.engine
         return not models or models.fingerprint != engine.fingerprint
@@ -219,6 +228,20 @@ class Archive:
 
     # Going back to the audio
 
+    def recording(self, file_id: int) -> Path:
+        """The path of an indexed file, to play it, provided that it is still what was indexed.
+
+        Raises:
+            UnknownFileError: No file has this id.
+            AudioError: The file could not be indexed, or is missing or has changed since.
+        """
+        with store.opened(self.path) as tables:
+            known, identity = _file(tables, file_id), tables.identity(file_id)
+        if known.error:
+            raise AudioError(known.error)
+        clips.require_unchanged(known.file, identity)
+        return Path(known.file)
+
     def enroll(self, name: str, voice: str, *, force: bool = False) -> Enrolment:
         """Enrol a voice from its cleanest turns in several files. Two with one name are joined.
 
@@ -347,7 +370,7 @@ def _known_voice(tables: Tables, text: str) -> int:
 
 def _file(tables: Tables, file_id: int) -> IndexedFile:
     if not (found := tables.file(file_id)):
-        raise InputError(f"The index has no file with the id {file_id}.")
+        raise UnknownFileError(f"The index has no file with the id {file_id}.")
     return found
 
 

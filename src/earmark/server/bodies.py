@@ -9,6 +9,7 @@ from fastapi.routing import APIRoute
 from starlette.datastructures import FormData, UploadFile
 
 from earmark.server.limits import too_large
+from earmark.server.presence import attend_to
 
 #: Only audio is spooled to disk. Any other body is held in memory.
 _JSON_BYTES = 1 << 16
@@ -53,6 +54,7 @@ class RawBodyRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def handle_raw(request: Request) -> Response:
+            attend_to(request)
             return await handle(_RawBodyRequest(request.scope, request.receive))
 
         return handle_raw

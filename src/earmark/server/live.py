@@ -21,8 +21,9 @@ PROTOCOL = (
     "WebSocket /api/live?sample_rate=16000: send binary messages of 16-bit little-endian mono "
     "samples, and any text message to finish. Each event comes back as a JSON message. With "
     "&turns=true, each utterance's result comes back instead: the text message `end` marks the end "
-    "of one, and `close` finishes. With a token, add &token=TOKEN. Any route that takes a form's "
-    "`file` also takes the audio as the request's whole body."
+    "of one, and `close` finishes. With &receipts=true, each binary message is answered with "
+    '{"received_bytes": TOTAL} once it has been heard. With a token, add &token=TOKEN. Any route '
+    "that takes a form's `file` also takes the audio as the request's whole body."
 )
 
 
@@ -37,8 +38,10 @@ async def _receive(socket: WebSocket, limits: Limits) -> bytes | str:
     return str(message["text"]) if audio is None else audio
 
 
-async def _converse(socket: WebSocket, stream: Stream | UtteranceStream, limits: Limits) -> None:
-    decoder, is_finished = Pcm16(), False
+async def _converse(
+    socket: WebSocket, stream: Stream | UtteranceStream, limits: Limits, wants_receipts: bool
+) -> None:
+    decoder, received_bytes, is_finished = Pcm16(), 0, False
     while not is_finished:
         message = await _receive(socket, limits)
         news: Sequence[Record]
@@ -51,6 +54,10 @@ async def _converse(socket: WebSocket, stream: Stream | UtteranceStream, limits:
             news, is_finished = await run_in_threadpool(stream.close), True
         for each in news:
             await socket.send_json(each.to_dict())
+        # Silence brings no events, so without these a client cannot tell that the server hangs.
+        if wants_receipts and isinstance(message, bytes):
+            received_bytes += len(message)
+            await socket.send_json({"received_bytes": received_bytes})
 
 
 def live_router(gallery: Gallery, limits: Limits, keep: int) -> APIRouter:
@@ -65,6 +72,7 @@ def live_router(gallery: Gallery, limits: Limits, keep: int) -> APIRouter:
         turns: bool = False,
         pause: float = DEFAULT_PAUSE_SECONDS,
         top: int = 5,
+        receipts: bool = False,
     ) -> None:
         def open_stream() -> Stream | UtteranceStream:
             if not turns:
@@ -81,7 +89,7 @@ def live_router(gallery: Gallery, limits: Limits, keep: int) -> APIRouter:
         await socket.accept()
         with suppress(WebSocketDisconnect):
             try:
-                await _converse(socket, await run_in_threadpool(open_stream), limits)
+                await _converse(socket, await run_in_threadpool(open_stream), limits, receipts)
             except EarmarkError as error:
                 await socket.send_json({"error": printable(str(error))})
                 await socket.close(1008)

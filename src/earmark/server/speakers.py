@@ -1,15 +1,25 @@
 """The routes that list, enrol and erase speakers."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Body, File, Form, Response, UploadFile
 
 from earmark.audio.signal import Audio
+from earmark.formats.names import clean_name
 from earmark.gallery.gallery import Gallery
 from earmark.results import Enrolment, Speaker
 from earmark.server.limits import Lanes, Limits, at_most
 from earmark.server.replies import Force, WavResponse, api_router
-from earmark.server.uploads import Selected, Upload
+from earmark.server.uploads import Recording, Selected, Upload
+
+
+@dataclass(frozen=True)
+class NameCheck:
+    #: As it would be stored.
+    name: str
+    #: Those enrolled under this name, or under one that differs only in case.
+    namesakes: list[str]
 
 
 def speakers_router(gallery: Gallery, limits: Limits, lanes: Lanes) -> APIRouter:
@@ -19,6 +29,14 @@ def speakers_router(gallery: Gallery, limits: Limits, lanes: Lanes) -> APIRouter
     def speakers() -> list[Speaker]:
         """Everybody enrolled, with their clips."""
         return gallery.speakers()
+
+    @router.get("/namesakes")
+    def namesakes(name: str) -> NameCheck:
+        """Whether a name is valid, and who has it already, in any case of letters."""
+        name = clean_name(name)
+        enrolled = (speaker.name for speaker in gallery.speakers())
+        alike = [each for each in enrolled if each.casefold() == name.casefold()]
+        return NameCheck(name, sorted(alike, key=lambda each: each != name))
 
     @router.post("/speakers/{name:path}")
     async def enroll(
@@ -63,6 +81,12 @@ def speakers_router(gallery: Gallery, limits: Limits, lanes: Lanes) -> APIRouter
     def play(number: int) -> Response:
         """An enrolled clip's speech, as WAV."""
         return WavResponse(gallery.clip_audio(gallery.owner_of(number), number))
+
+    @router.post("/decode", response_class=WavResponse)
+    async def decode(recording: Recording) -> Response:
+        """A clip in any format, as WAV, which every browser can play."""
+        lane = lanes.by_size(recording.size_bytes)
+        return await lane.run(lambda: WavResponse(recording.clip(limits)))
 
     @router.delete("/clips/{number}", status_code=204)
     async def remove_clip(number: int) -> None:
