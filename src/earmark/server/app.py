@@ -128,11 +128,12 @@ def create_app(
         # Traces would carry the requests' paths, and so speakers' names.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
+    # Routes are tried in order, so the commonest request comes first.
+    app.include_router(questions_router(gallery, limits, lanes, keep))
     app.add_api_route("/api/health", health, responses=REFUSALS)
     app.add_api_route("/api/about", about, responses=REFUSALS)
     for router in (speakers_router, timelines_router):
         app.include_router(router(gallery, limits, lanes))
-    app.include_router(questions_router(gallery, limits, lanes, keep))
     app.include_router(review_router(gallery, lanes))
     app.include_router(jobs_router(gallery, limits, jobs))
     app.include_router(workspace_router(lanes, jobs))

@@ -45,6 +45,15 @@ def _is_public(scope: Scope) -> bool:
     return bool(_PUBLIC.fullmatch(path.removeprefix(prefix) if is_prefixed else path))
 
 
+def _has_token(scope: Scope, headers: Headers, token: str) -> bool:
+    offered = headers.get("authorization", "").partition(" ")[2]
+    # Clients differ: curl and the page send a header's letters as UTF-8, and others as Latin-1.
+    spellings = [offered.encode("latin-1"), offered.encode()]
+    if scope["type"] == "websocket":  # Browsers cannot set headers on these.
+        spellings.append(QueryParams(scope["query_string"]).get("token", "").encode())
+    return any(hmac.compare_digest(each, token.encode()) for each in spellings)
+
+
 def refusal(error: HTTPException) -> JSONResponse:
     return JSONResponse({"error": error.detail}, error.status_code, error.headers)
 
@@ -96,16 +105,10 @@ class Guard:
             f"https://{host}",
         ):
             return HTTPException(403, "Requests from other sites are refused.")
-        if self._token and not _is_public(scope):
-            offered = headers.get("authorization", "").partition(" ")[2]
-            if scope["type"] == "websocket":  # Browsers cannot set headers on these.
-                offered = offered or QueryParams(scope["query_string"]).get("token", "")
-            if not hmac.compare_digest(offered.encode(), self._token.encode()):
-                return HTTPException(
-                    401,
-                    "Send the token: Authorization: Bearer TOKEN.",
-                    {"WWW-Authenticate": "Bearer"},
-                )
+        if self._token and not _is_public(scope) and not _has_token(scope, headers, self._token):
+            return HTTPException(
+                401, "Send the token: Authorization: Bearer TOKEN.", {"WWW-Authenticate": "Bearer"}
+            )
         if int(headers.get("content-length", 0)) > self._limits.upload_bytes:
             return too_large(self._limits.upload_bytes)
         return None if self._room[scope["type"]] else busy()

@@ -24,13 +24,6 @@ class SpeechFound:
 def questions_router(gallery: Gallery, limits: Limits, lanes: Lanes, keep: int) -> APIRouter:
     router = api_router()
 
-    @router.post("/speech")
-    async def speech(recording: Recording) -> SpeechFound:
-        """How much speech a clip holds, and how much enrolling needs."""
-        lane = lanes.by_size(recording.size_bytes)
-        seconds = await lane.run(lambda: read_speech(recording.clip(limits)).seconds)
-        return SpeechFound(seconds, MIN_ENROLMENT_SECONDS)
-
     async def identify(
         recording: Recording,
         top: Annotated[int, Query(ge=1)] = 5,
@@ -56,6 +49,13 @@ def questions_router(gallery: Gallery, limits: Limits, lanes: Lanes, keep: int) 
         response_model=Result,
         route_class_override=ShortcutRoute,
     )
+
+    @router.post("/speech")
+    async def speech(recording: Recording) -> SpeechFound:
+        """How much speech a clip holds, and how much enrolling needs."""
+        lane = lanes.by_size(recording.size_bytes)
+        seconds = await lane.run(lambda: read_speech(recording.clip(limits)).seconds)
+        return SpeechFound(seconds, MIN_ENROLMENT_SECONDS)
 
     @router.post("/verify/{name:path}", response_model=Result)
     async def verify(
