@@ -7,7 +7,6 @@ from earmark.embedding.front_ends import FRAMEWORKS, front_end_of
 from earmark.embedding.network import NetworkEmbedder
 from earmark.engines.base import fingerprint_of
 from earmark.engines.cosine import NETWORK_REVISION, CosineEngine
-from earmark.engines.shipped import fused_engine
 from earmark.errors import EngineError
 
 MAX_MODEL_BYTES = 1 << 30
@@ -32,6 +31,8 @@ def network_engine(path: Path, family: str | None = None) -> CosineEngine:
             "wespeaker:, nemo: or builtin: in front of its name."
         )
     if family == "builtin":
+        from earmark.engines.shipped import fused_engine  # Its GMM takes long to import.
+
         return fused_engine(embedder, model, path.parent)
     return CosineEngine(
         fingerprint_of(NETWORK_REVISION, family.encode(), model, embedder.behaviour), [embedder]
