@@ -125,15 +125,36 @@ def test_a_kaldi_folder_with_segments_and_no_commands(tmp_path):
 
 @pytest.mark.parametrize(
     "saved",
-    [*as_saved(TRIALS), b"my dir/a.wav\tmy dir/b, c.wav\tTarget\nmy dir/a.wav;bob/d.wav;nontarget"],
+    [
+        *as_saved(TRIALS),
+        b"my dir/a.wav\tmy dir/b, c.wav\tTarget\nmy dir/a.wav;bob/d.wav;nontarget",
+        *as_saved('enrol,test,label\nmy dir/a.wav,"my dir/b, c.wav",1\nmy dir/a.wav,bob/d.wav,0\n'),
+        b"Trials\n\nNote;Label;Test file;Enrol file\n;TRUE;my dir/b, c.wav;my dir/a.wav\n"
+        b"hard;FALSE;bob/d.wav;my dir/a.wav",
+        b"modelid\tsegmentid\tside\ttargettype\nmy dir/a.wav\tmy dir/b, c.wav\ta\ttarget\n"
+        b"my dir/a.wav\tbob/d.wav\ta\tnon-target",
+        b'label file1 file2\n1.0 "my dir/a.wav" "my dir/b, c.wav"\n0.0 "my dir/a.wav" bob/d.wav',
+    ],
 )
-def test_trial_lists_in_both_forms(saved, folder):
+def test_trial_lists_in_every_form(saved, folder):
     (folder / "trials").write_bytes(saved)
     listed = read_trials(folder / "trials", read_corpus(folder))
     assert listed.trials == (
         Trial("my dir/a.wav", "my dir/b, c.wav", True),
         Trial("my dir/a.wav", "bob/d.wav", False),
     )
+
+
+def test_a_trial_that_reads_like_a_header_is_kept(tmp_path):
+    tree(tmp_path, "ada/utt_1.wav", "ada/utt_2.wav", "bob/utt_3.wav")
+    (tmp_path / "trials").write_text("utt_1 utt_2 target\nutt_1 utt_3 nontarget\n")
+    assert len(read_trials(tmp_path / "trials", read_corpus(tmp_path)).trials) == 2
+
+
+def test_a_label_that_says_neither_is_refused(folder):
+    (folder / "trials").write_text("enrol,test,label\nbob,a.wav,maybe\n")
+    with pytest.raises(InputError, match="line 2: the label is 'maybe'"):
+        read_trials(folder / "trials", read_corpus(folder))
 
 
 @pytest.mark.parametrize(("stored", "typed"), [("e\u0308", "\u00eb"), ("\u00eb", "e\u0308")])

@@ -5,9 +5,19 @@ import io
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import TypeAlias
 
 from earmark.errors import InputError
 from earmark.formats.files import read_text
+
+#: From each column to the headings that it may have, as `heading_of` gives them.
+Columns: TypeAlias = Mapping[str, Sequence[str]]
+Rows: TypeAlias = Iterator[tuple[str, dict[str, str]]]
+#: A header is looked for among so many rows, since titles and notes may come first.
+TITLE_ROWS = 20
+_SEARCHED_CHARACTERS = 1 << 16
+_DELIMITERS = ",;\t| "
 
 
 def _rows(text: str, delimiter: str, path: object) -> Iterator[tuple[int, list[str]]]:
@@ -20,18 +30,29 @@ def _rows(text: str, delimiter: str, path: object) -> Iterator[tuple[int, list[s
         raise InputError(f"{path}, line {reader.line_num}: {error}.") from error
 
 
-def read_table(
-    path: str | os.PathLike[str], columns: Mapping[str, Sequence[str]], required: Sequence[str]
-) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each row by column, after "file, line N". `columns` gives the headings each may have.
+def heading_of(cell: str) -> str:
+    """Without case, spaces or punctuation, so that `Speaker ID` is `speaker_id`."""
+    return re.sub(r"[\W_]+", "", cell.lower())
 
-    The header is the first row with the `required` columns, which also settles the delimiter.
-    """
+
+def read_table(path: str | os.PathLike[str], columns: Columns, required: Sequence[str]) -> Rows:
+    """Each row by column, after "file, line N". Raises `InputError` if there is no header."""
+    if (rows := find_table(path, columns, required)) is None:
+        raise InputError(
+            f"{path}, line 1: expected a header with the columns {' and '.join(required)}."
+        )
+    return rows
+
+
+def find_table(
+    path: str | os.PathLike[str], columns: Columns, required: Sequence[str]
+) -> Rows | None:
+    """The header is the first row with the `required` columns, which settles the delimiter too."""
     text = read_text(path)
-    for delimiter in ",;\t|":
-        rows = _rows(text, delimiter, path)
-        for _, (number, cells) in zip(range(20), rows, strict=False):
-            headings = [re.sub(r"[\W_]+", "", cell.lower()) for cell in cells]
+    for delimiter in _DELIMITERS:
+        top = islice(_rows(text[:_SEARCHED_CHARACTERS], delimiter, path), TITLE_ROWS)
+        for above, (number, cells) in enumerate(top):
+            headings = list(map(heading_of, cells))
             places = {
                 column: found[0]
                 for column, names in columns.items()
@@ -41,10 +62,9 @@ def read_table(
                 used = [headings[place] for place in places.values()]
                 if twice := [heading for heading in used if headings.count(heading) > 1]:
                     raise InputError(f"{path}, line {number}: two columns are called {twice[0]!r}.")
+                rows = islice(_rows(text, delimiter, path), above + 1, None)
                 return _body(path, rows, cells, places, required)
-    raise InputError(
-        f"{path}, line 1: expected a header with the columns {' and '.join(required)}."
-    )
+    return None
 
 
 def _body(
@@ -53,7 +73,7 @@ def _body(
     header: list[str],
     places: dict[str, int],
     required: Sequence[str],
-) -> Iterator[tuple[str, dict[str, str]]]:
+) -> Rows:
     for number, cells in rows:
         where = f"{path}, line {number}"
         if cells == header or (cells[0].startswith("#") and not any(cells[1:])):

@@ -11,7 +11,7 @@ from earmark.audio.source import Excerpt, Source
 from earmark.errors import InputError
 from earmark.evaluation.corpora.corpus import Corpus, Utterance
 from earmark.formats.files import numbered_lines
-from earmark.formats.names import clean_name
+from earmark.formats.names import clean_name, composed
 from earmark.formats.tables import read_table
 from earmark.formats.times import parse_time
 
@@ -34,7 +34,7 @@ def _sex(text: str) -> str | None:
 
 def read_sexes(path: Path) -> dict[str, str]:
     rows = read_table(path, {"speaker": _SPEAKER, "sex": _SEX}, ["speaker"])
-    return {row["speaker"]: sex for _, row in rows if (sex := _sex(row.get("sex", "")))}
+    return {composed(row["speaker"]): sex for _, row in rows if (sex := _sex(row.get("sex", "")))}
 
 
 def _audio_file(text: str, folders: list[Path], where: str) -> Path:

@@ -70,9 +70,14 @@ def _sexes(root: Path) -> dict[str, str]:
         if (folder / "speakers.csv").is_file():
             return read_sexes(folder / "speakers.csv")
         if (folder / "SPEAKERS.TXT").is_file():
-            rows = (
-                re.match(r"(\d+)\s*\|\s*([FM])", line)
-                for _, line in numbered_lines(folder / "SPEAKERS.TXT")
-            )
-            return {row[1]: row[2] for row in rows if row}
+            return _librispeech_sexes(folder / "SPEAKERS.TXT")
     return {}
+
+
+def _librispeech_sexes(path: Path) -> dict[str, str]:
+    """No table reader can take it as it is distributed: a reader's name holds its delimiter."""
+    pattern = re.compile(r'"?(\d+)"?\s*[|,;\t]\s*"?([FM])\b')
+    rows = (pattern.match(line) for _, line in numbered_lines(path))
+    if not (sexes := {row[1]: row[2] for row in rows if row}):
+        raise InputError(f"{path}: expected lines that start ID | SEX, as LibriSpeech's do.")
+    return sexes

@@ -1,13 +1,16 @@
-"""Trial lists: VoxCeleb's `1 ENROL TEST`, or Kaldi's `ENROL TEST target`."""
+"""Trial lists: VoxCeleb's `1 ENROL TEST`, Kaldi's `ENROL TEST target`, or a table."""
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from earmark.errors import InputError
 from earmark.evaluation.corpora.corpus import Corpus, Utterance
 from earmark.formats.files import numbered_lines
 from earmark.formats.names import composed
+from earmark.formats.tables import Rows, find_table, heading_of
 
 _SEPARATOR = r"[\s,;]+"
 _FORMS = (
@@ -15,6 +18,35 @@ _FORMS = (
     re.compile(rf"\"?(?P<label>[01])\"?{_SEPARATOR}(?P<pair>.+)"),
 )
 _LONGEST_LINE = 2000
+_SUFFIXES = ("", "id", "file", "path", "wav", "utt", "audio")
+_PAIRED = ("file", "path", "wav", "utt", "utterance", "audio", "clip")
+#: NIST's keys have modelid, segmentid and targettype.
+_COLUMNS = {
+    "enrolment": [
+        *(
+            name + suffix
+            for name in ("enrol", "enroll", "enrolment", "enrollment", "model", "reference")
+            for suffix in _SUFFIXES
+        ),
+        *(f"{name}1" for name in _PAIRED),
+    ],
+    "test": [
+        *(name + suffix for name in ("test", "segment", "probe") for suffix in _SUFFIXES),
+        *(f"{name}2" for name in _PAIRED),
+    ],
+    "label": ["label", "target", "targettype", "istarget", "key", "same", "samespeaker"],
+}
+_LABELS = dict.fromkeys(("1", "target", "true", "yes", "same"), True) | dict.fromkeys(
+    ("0", "nontarget", "false", "no", "different", "impostor"), False
+)
+
+
+class _Row(NamedTuple):
+    where: str
+    pair: str
+    #: Names may hold spaces, so the right split is the one that leaves two names of the corpus.
+    splits: list[tuple[str, str]]
+    label: str
 
 
 @dataclass(frozen=True)
@@ -50,14 +82,7 @@ def _index(corpus: Corpus) -> dict[str, list[Utterance]]:
     return speakers | unique | {_plain(each.id): [each] for each in corpus.utterances}
 
 
-def read_trials(path: str | os.PathLike[str], corpus: Corpus) -> TrialList:
-    index, trials, audio = _index(corpus), [], {}
-
-    def find(name: str) -> list[Utterance] | None:
-        name = _plain(name)
-        # VoxCeleb2's lists say .wav of files that are distributed as .m4a.
-        return index.get(name) or (index.get(name[:-4]) if name.lower().endswith(".wav") else None)
-
+def _from_lines(path: str | os.PathLike[str]) -> Iterator[_Row]:
     for where, line in numbered_lines(path):
         if not (line := line.strip(" \t,;")):
             continue
@@ -66,26 +91,57 @@ def read_trials(path: str | os.PathLike[str], corpus: Corpus) -> TrialList:
         )
         if not match:
             raise InputError(
-                f"{where}: expected `1|0 ENROL TEST` or `ENROL TEST target|nontarget`."
+                f"{where}: expected `1|0 ENROL TEST`, `ENROL TEST target|nontarget`, or a header "
+                "with the columns enrol, test and label."
             )
-        # Names may hold spaces, so the split is the one that leaves two names of the corpus.
         pair = match["pair"]
-        splits = (
+        splits = [
             (pair[: gap.start()].strip('"'), pair[gap.end() :].strip('"'))
             for gap in re.finditer(_SEPARATOR, pair)
-        )
-        found = [(a, b, x, y) for a, b in splits if (x := find(a)) and (y := find(b))]
-        if len(found) != 1:
+        ]
+        yield _Row(where, pair, splits, match["label"])
+
+
+def _from_table(rows: Rows) -> Iterator[_Row]:
+    for where, cells in rows:
+        pair = cells["enrolment"], cells["test"]
+        yield _Row(where, " ".join(pair), [pair], cells["label"])
+
+
+def _is_target(row: _Row) -> bool:
+    label = re.sub(r"[.,]0+$|[\s_-](?=target)", "", row.label.lower())
+    if label not in _LABELS:
+        raise InputError(f"{row.where}: the label is {row.label!r}; write target or nontarget.")
+    return _LABELS[label]
+
+
+def read_trials(path: str | os.PathLike[str], corpus: Corpus) -> TrialList:
+    """Raises `InputError`, naming the line, for a trial that is not of this corpus."""
+    index, trials, audio = _index(corpus), [], {}
+
+    def find(name: str) -> list[Utterance]:
+        name = _plain(name)
+        # VoxCeleb2's lists say .wav of files that are distributed as .m4a.
+        stem = name[:-4] if name.lower().endswith(".wav") else name
+        return index.get(name) or index.get(stem, [])
+
+    # In a corpus with an utterance called utt1, `utt1 utt2 target` is a trial and no header.
+    names = set(map(heading_of, index))
+    columns = _COLUMNS | {"enrolment": [h for h in _COLUMNS["enrolment"] if h not in names]}
+    table = find_table(path, columns, list(columns))
+    for row in _from_lines(path) if table is None else _from_table(table):
+        pairs = [pair for pair in row.splits if all(map(find, pair))]
+        if len(pairs) != 1:
             raise InputError(
-                f"{where}: {pair!r} does not name two utterances or speakers of the corpus."
+                f"{row.where}: {row.pair!r} does not name two utterances or speakers of the corpus."
             )
-        enrolment, test, audio_of_enrolment, audio_of_test = found[0]
-        if set(audio_of_enrolment) & set(audio_of_test) and len(audio_of_enrolment) > 1:
+        enrolment, test = pairs[0]
+        audio[enrolment], audio[test] = find(enrolment), find(test)
+        if len(audio[enrolment]) > 1 and set(audio[enrolment]) & set(audio[test]):
             raise InputError(
-                f"{where}: {test} would be enrolled as part of {enrolment}, and then tested."
+                f"{row.where}: {test} would be enrolled as part of {enrolment}, and then tested."
             )
-        audio[enrolment], audio[test] = audio_of_enrolment, audio_of_test
-        trials.append(Trial(enrolment, test, match["label"].lower() in ("1", "target")))
+        trials.append(Trial(enrolment, test, _is_target(row)))
     if len({trial.is_target for trial in trials}) < 2:
         raise InputError(f"{path} needs both target and non-target trials.")
     return TrialList(tuple(trials), audio)

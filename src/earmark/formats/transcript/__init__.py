@@ -46,8 +46,8 @@ def read_transcript(path: TextFile) -> Transcript:
     is_json = text.lstrip().startswith(("{", "[")) and not plain.PARAGRAPH_HEADING.match(text)
     if is_json or meant == "json":
         return whisper.read_json(text, name)
-    if plain.TSV_HEADER.match(text):
-        return plain.read_tsv(text, name)
+    if (header := plain.tsv_header(text)) is not None:
+        return plain.read_tsv(text, name, header)
     if meant == "tsv":
         raise InputError(f"{name}, line 1: expected Whisper's start, end and text, between tabs.")
     return subtitles.read_subtitles(text, name)

@@ -1,34 +1,71 @@
 """Transcripts without markup: Whisper's TSV, a table for spreadsheets, and text to read."""
 
 import re
+from collections import defaultdict
 from dataclasses import replace
 from itertools import groupby
 
 from earmark.errors import InputError
 from earmark.formats.files import csv_text
-from earmark.formats.times import clock
+from earmark.formats.tables import TITLE_ROWS, heading_of
+from earmark.formats.times import MAX_TIME_SECONDS, clock
 from earmark.formats.transcript.model import Cue, Transcript, ends_sentence, joined
 
-TSV_HEADER = re.compile(r"\s*start\tend\ttext(\tspeaker)?[ \t]*$", re.IGNORECASE | re.MULTILINE)
 #: How `reading_text` begins a paragraph.
 PARAGRAPH_HEADING = re.compile(r"\[\d{2,}:\d\d:\d\d\]")
-_TSV_ROW = re.compile(r"\s*(\d{1,10})\t(\d{1,10})(?:\t([^\t]*))?(?:\t([^\t]*))?")
+_TSV_COLUMNS = {"start", "end", "text"}
+_QUOTED = re.compile(r'"(?:[^"]|"")*"')
+_MILLISECONDS = re.compile(r"[0-9]{1,10}(?:[.,]0{1,2}|(?:[.,][0-9]+)?[eE]\+?[0-9]{1,2})?")
 #: A paragraph ends at a pause this long, or with the first sentence past this many characters.
 _PARAGRAPH_PAUSE_SECONDS, _PARAGRAPH_LENGTH = 5.0, 600
 #: The same for a subtitle made of single words, which is at most two lines of 42.
 _SUBTITLE_PAUSE_SECONDS, _SUBTITLE_LENGTH = 1.0, 84
 
 
-def read_tsv(text: str, name: str) -> Transcript:
-    cues = []
-    for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip() or line.lstrip().lower().startswith("start\t"):
+def _cells(line: str) -> list[str]:
+    return [cell.strip() for cell in line.split("\t")]
+
+
+def tsv_header(text: str) -> int | None:
+    """The index of the line that has Whisper's three headings, in any order, if there is one."""
+    top = text.split("\n", TITLE_ROWS)[:TITLE_ROWS]
+    is_header = [_TSV_COLUMNS.issubset(map(heading_of, _cells(line))) for line in top]
+    return is_header.index(True) if any(is_header) else None
+
+
+def _unquoted(cell: str, are_all_quoted: bool) -> str:
+    """Whisper quotes nothing, so a `csv` reader would eat the marks around a quotation.
+
+    A spreadsheet shows itself by doubling the marks inside, or by quoting the headings too.
+    """
+    if _QUOTED.fullmatch(cell) and (are_all_quoted or '""' in cell):
+        return cell[1:-1].replace('""', '"')
+    return cell
+
+
+def _seconds(milliseconds: str, where: str) -> float:
+    """A fraction is refused: that column is in seconds, or has a mark for thousands."""
+    if _MILLISECONDS.fullmatch(milliseconds):
+        value = float(milliseconds.replace(",", "."))
+        if value.is_integer() and value < 1000 * MAX_TIME_SECONDS:
+            return value / 1000
+    raise InputError(f"{where}: expected a start and an end in whole ms, not {milliseconds!r}.")
+
+
+def read_tsv(text: str, name: str, header: int) -> Transcript:
+    """`header` is as `tsv_header` gives it."""
+    lines, cues = text.split("\n"), []
+    headings, are_all_quoted = list(map(heading_of, _cells(lines[header]))), '"' in lines[header]
+    for number, line in enumerate(lines[header + 1 :], header + 2):
+        cells, where = _cells(line), f"{name}, line {number}"
+        if not any(cells) or line == lines[header]:
             continue
-        if not (row := _TSV_ROW.fullmatch(line)):
-            raise InputError(f"{name}, line {number}: expected a start and an end in ms, and text.")
-        start, end = int(row[1]) / 1000, int(row[2]) / 1000
-        words, speaker = (cell.strip() for cell in row.groups("")[2:])
-        cues.append(Cue(start, max(start, end), words, speaker or None))
+        if any(cells[len(headings) :]):
+            raise InputError(f"{where}: more cells than the header has; take the tab out.")
+        unquoted = (_unquoted(cell, are_all_quoted) for cell in cells)
+        row = defaultdict(str, zip(headings, unquoted, strict=False))
+        start, end = _seconds(row["start"], where), _seconds(row["end"], where)
+        cues.append(Cue(start, max(start, end), row["text"], row["speaker"] or None))
     return Transcript(name, "tsv", tuple(cues))
 
 
