@@ -30,7 +30,10 @@ def test_a_calibration_recovers_the_strangers_distribution_by_length_and_band():
     calibration = Calibration.from_json(fit_calibration(trials).to_json())
     scores = Scores(np.array([6.0, 7.0]), np.array([False, True]))
     np.testing.assert_allclose(calibration.standardise(scores, 2), [2, 2], atol=0.1)
-    np.testing.assert_allclose(calibration.standardise(scores, 600), [1.2, 1.2], atol=0.1)
+    np.testing.assert_allclose(calibration.standardise(scores, 8), [1.2, 1.2], atol=0.1)
+    for seconds in (48, 600):  # Impostors spread 13% further by then, and no more.
+        widened = calibration.standardise(scores, 8) / calibration.standardise(scores, seconds)
+        np.testing.assert_allclose(widened, 1.13, atol=0.005)
 
 
 def test_the_llr_line_matches_scikit_learn():

@@ -41,6 +41,20 @@ def test_a_voice_outside_the_cohorts_space_is_novel():
     assert [novelty(v / np.linalg.norm(v)) for v in (vectors[0], outsider)] == [0, 1]
 
 
+def test_novelty_agrees_with_leaving_each_speaker_out_in_turn():
+    rng = np.random.default_rng(1)
+    vectors = rng.normal(size=(41, 30)) * np.geomspace(1, 0.1, 30)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    ridge = 40 / 30 * np.eye(30)
+
+    def distance(vector, others):
+        return vector @ np.linalg.solve(others.T @ others + ridge, vector)
+
+    usual = [distance(vectors[i], np.delete(vectors[:40], i, axis=0)) for i in range(40)]
+    stretch = np.sqrt((np.mean(usual) + 1.35 * np.std(usual)) / distance(vectors[40], vectors[:40]))
+    assert Novelty(vectors[:40])(stretch * vectors[40]) == pytest.approx(0.5)
+
+
 class Crowd(Scorer):
     """Speakers whose scores against each other are `mutual`, heard `distance_db` from the clip."""
 
@@ -57,8 +71,10 @@ class Crowd(Scorer):
         return self.mutual[:0] if narrowband else self.mutual
 
 
-def normalised(values, mutual=(), distance_db=np.inf):
-    normaliser = Normaliser(Crowd(np.array(mutual), distance_db), len(values), UNIT, lambda _: 0)
+def normalised(values, mutual=(), distance_db=np.inf, novelty=0):
+    normaliser = Normaliser(
+        Crowd(np.array(mutual), distance_db), len(values), UNIT, lambda _: novelty
+    )
     return normaliser(Scores(np.array(values), np.zeros(len(values), bool)), Probe(3, False, ()))
 
 
@@ -66,6 +82,12 @@ def test_one_speakers_score_falls_as_the_channels_draw_together():
     scores = [normalised([5.0], distance_db=distance)[0] for distance in (9, 5, 3, 1.6, 0.5)]
     assert scores[0] == scores[1] > scores[2] > scores[3] == scores[4]
     assert scores[0] - scores[3] > 1.5
+
+
+def test_an_unfamiliar_voice_needs_more_even_where_the_gallery_shows_no_likeness():
+    """One child among adults: their low scores say nothing of a visiting child's."""
+    familiar, unfamiliar = (normalised([5.0, 0, 0, 0], [0] * 6, novelty=n)[0] for n in (0, 1))
+    assert familiar - unfamiliar > 1
 
 
 @pytest.mark.parametrize(("lift", "spread"), [(0, 1), (3, 1), (2, 1.5)])

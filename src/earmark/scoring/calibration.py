@@ -15,8 +15,10 @@ import numpy as np
 from earmark.arrays import Floats, Mask
 from earmark.engines.base import Scores
 
-#: The clip lengths at which scores are measured. Longer clips count as the last.
+#: The clip lengths at which scores are measured.
 SECONDS = (0.5, 1.0, 2.0, 4.0, 8.0)
+#: Past the last, impostors' highest scores still rise this much with each doubling, up to a limit.
+_SPREAD_PER_DOUBLING, _SETTLED_SECONDS = 0.05, 48.0
 #: [wideband or narrowband][SECONDS].
 Table: TypeAlias = list[list[float]]
 
@@ -49,12 +51,12 @@ class Calibration:
 
     def standardise(self, scores: Scores, seconds: float) -> Floats:
         location, scale = (_at(t, scores.narrowband, seconds) for t in (self.location, self.scale))
-        standard: Floats = (scores.values - location) / scale
+        standard: Floats = (scores.values - location) / (scale * _widening(seconds))
         return standard
 
     def scale_at(self, narrowband: bool, seconds: float) -> float:
         """The raw score that one standard deviation stands for."""
-        return _interpolated(self.scale[narrowband], seconds)
+        return _interpolated(self.scale[narrowband], seconds) * _widening(seconds)
 
     def llrs(self, standard: Scores, seconds: float) -> Floats | None:
         if self.llr_slope is None or self.llr_offset is None:
@@ -85,6 +87,11 @@ class Calibration:
         tables = np.array([self.location, self.scale])
         if tables.shape != (2, 2, len(SECONDS)) or not (tables[1] > 0).all():
             raise ValueError("a calibration needs a positive scale for each length and bandwidth")
+
+
+def _widening(seconds: float) -> float:
+    doublings = math.log2(min(max(seconds, SECONDS[-1]), _SETTLED_SECONDS) / SECONDS[-1])
+    return 1 + _SPREAD_PER_DOUBLING * doublings
 
 
 def _interpolated(row: list[float], seconds: float) -> float:

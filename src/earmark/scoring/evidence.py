@@ -16,12 +16,13 @@ _APART_DB, _TOGETHER_DB = 5.0, 1.6
 #: In a clip this long, what is said moves an embedding as much as who says it.
 _NOISE_SECONDS = 1.3
 #: How far outside the cohort a voice begins to be unfamiliar, and is wholly so, in deviations.
-_FAMILIAR, _UNFAMILIAR = 1.1, 2.2
+_FAMILIAR, _UNFAMILIAR = 0.7, 2.0
 #: Few strangers recorded apart pass the first of these with a GMM, and next to none the second.
 _UNCOLOURED_COSINE, _COLOURED_COSINE = 0.035, 0.12
 
 
-def _ramp(value: float, at_zero: float, at_one: float) -> float:
+def ramp(value: float, at_zero: float, at_one: float) -> float:
+    """From 0 to 1 in a straight line, and flat beyond."""
     return min(max((value - at_zero) / (at_one - at_zero), 0.0), 1.0)
 
 
@@ -44,23 +45,25 @@ def colouring(scorer: Scorer, probe: Probe, row: int) -> float:
 
     A studio leaves no noise floor to compare, but a GMM hears its microphone and its processing.
     """
-    return _ramp(scorer.gmm_cosine(probe, row), _UNCOLOURED_COSINE, _COLOURED_COSINE)
+    return ramp(scorer.gmm_cosine(probe, row), _UNCOLOURED_COSINE, _COLOURED_COSINE)
 
 
 class Novelty:
     """How unlike the cohort a voice is: a child's, say, or one in another language.
 
-    Such voices lie off to one side of the cohort, all together, so its speakers' scores against
-    one of them vary less than they do against each other.
+    Such voices lie off to one side of the cohort, all together, in directions where its speakers
+    hardly differ. The Mahalanobis distance shows that.
     """
 
     def __init__(self, cohort: Floats) -> None:
         """`cohort` is [speakers, size], centred unit vectors."""
-        self._cohort = cohort
-        others = ~np.eye(len(cohort), dtype=bool)
-        deviations = (cohort @ cohort.T).std(axis=1, where=others)
-        self._usual, self._scatter = float(deviations.mean()), float(deviations.std())
+        scatter = cohort.T @ cohort
+        # A cohort has about as many speakers as dimensions, so its scatter is shrunk by half.
+        self._precision = np.linalg.inv(scatter + np.diag(scatter).mean() * np.eye(len(scatter)))
+        within = (cohort @ self._precision * cohort).sum(axis=1)
+        left_out = within / (1 - within)  # Each speaker's distance from all the others.
+        self._usual, self._deviation = float(left_out.mean()), float(left_out.std())
 
     def __call__(self, vector: Floats) -> float:
-        deviation = float(np.einsum("ij,j->i", self._cohort, vector).std())
-        return _ramp((self._usual - deviation) / self._scatter, _FAMILIAR, _UNFAMILIAR)
+        distance = float(np.einsum("ij,j->i", self._precision, vector) @ vector)
+        return ramp((distance - self._usual) / self._deviation, _FAMILIAR, _UNFAMILIAR)

@@ -7,6 +7,7 @@ enrolled, their own scores take over. Every score of a clip is moved alike, so t
 The constants are in standard deviations, so they belong to no one network.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -18,11 +19,11 @@ from earmark.arrays import Floats
 from earmark.engines.base import MUTUAL_SECONDS, Scorer, Scores, sample_rows
 from earmark.engines.probe import Probe
 from earmark.scoring.calibration import Calibration
-from earmark.scoring.evidence import colouring, reliability, sharing
+from earmark.scoring.evidence import colouring, ramp, reliability, sharing
 
 #: Some real rooms lift scores this many times as much as the mean simulated one does: noisy
 #: ones, and clear ones, where more of the microphone is heard.
-_WORST_NOISY_ROOM, _WORST_CLEAR_ROOM = 1.3, 1.65
+_WORST_NOISY_ROOM, _WORST_CLEAR_ROOM = 1.3, 1.8
 #: The cohort all read English aloud, each at home. People who share a channel, or are unlike the
 #: cohort, mostly share more, such as an accent or a family. No simulation gives that.
 _POPULATION_LIFT = 2.5
@@ -30,12 +31,21 @@ _POPULATION_LIFT = 2.5
 _CALL_CLARITY = 0.8
 #: No gallery is quite like the cohort. The first is outvoted by its scores, and the second is not.
 _FIRST_MARGIN, _LASTING_MARGIN = 0.2, 0.1
+#: Among people unlike the cohort, or all alike, a few strangers come far closer than the rest:
+#: the one other child, say. These margins are for that, with one speaker and a clear clip.
+_UNFAMILIAR_MARGIN, _ALIKE_MARGIN = 1.7, 0.7
+#: A gallery's voices begin to count as alike, and wholly so, when their scores are lifted this far.
+_UNLIKE_SHIFT, _ALIKE_SHIFT = 0.7, 2.0
+#: A larger gallery has shown more of its own tail, so the margins shrink by this power of its size.
+_MARGIN_POWER = 1 / 3
+#: A line hides most of what those margins are for.
+_CALL_MARGIN_SHARE = 0.3
 #: How many speakers' scores the audio's evidence counts for, in the shift and in the spread.
 _SHIFT_WEIGHT, _SPREAD_WEIGHT = 0.8, 5.0
 #: Taking off the mean of the others' scores narrows the spread by up to this much.
 _LEAST_SPREAD = 0.93
 #: A noisy clip shows less of how a gallery's voices differ: only this power of their spread.
-_NOISY_SPREAD_POWER = 0.6
+_NOISY_SPREAD_POWER = 0.3
 #: A score further than this above the rest is one person under two names, not an impostor.
 _MOST_EVIDENCE = 6.0
 #: The spread is read from this share of the highest scores, since false accepts come from those.
@@ -72,9 +82,21 @@ class Normaliser:
         narrowband = bool(standard.narrowband[row])
         mean = self._calibration.bands[narrowband].mean
         others = standard.values[self._sample[self._sample != best]] - mean
-        expected = self._with_gallery(self._from_audio(probe, row, narrowband), others, probe)
-        margin = _LASTING_MARGIN * (self._calibration.origin == "cohort")
+        gallery_shift = self._gallery_shift(others, probe)
+        prior = self._from_audio(probe, row, narrowband)
+        expected = self._with_gallery(prior, gallery_shift, len(others), probe)
+        margin = self._margin(probe, row, narrowband, gallery_shift)
         return (standard.values - (mean + expected.shift + margin)) / expected.spread + mean
+
+    def _margin(self, probe: Probe, row: int, narrowband: bool, gallery_shift: float) -> float:
+        """For the strangers that the cohort cannot stand for. A user's own corpus can."""
+        if self._calibration.origin != "cohort":
+            return 0.0
+        alike = ramp(gallery_shift, _UNLIKE_SHIFT, _ALIKE_SHIFT)
+        margin = _UNFAMILIAR_MARGIN * self._novelty(row) + _ALIKE_MARGIN * alike
+        heard = _CALL_MARGIN_SHARE if narrowband else probe.clarity
+        heard *= reliability(probe.seconds) / reliability(MUTUAL_SECONDS)
+        return _LASTING_MARGIN + margin * heard * math.pow(len(self._sample), -_MARGIN_POWER)
 
     def _from_audio(self, probe: Probe, row: int, narrowband: bool) -> Impostors:
         calibration, bands = self._calibration, self._calibration.bands
@@ -94,14 +116,22 @@ class Normaliser:
             shift = max(shift, population) + _FIRST_MARGIN
         return Impostors(shift, 1 + shared * (max(band.shared_spread for band in alike) - 1))
 
-    def _with_gallery(self, prior: Impostors, others: Floats, probe: Probe) -> Impostors:
-        """Weigh in the clip's scores against the others (T-norm), and theirs among themselves."""
-        if not (count := len(others)):
-            return prior
-        shift, spread = float(_capped(others).mean()), prior.spread
+    def _gallery_shift(self, others: Floats, probe: Probe) -> float:
+        """From the clip's scores against the others (T-norm), and theirs among themselves."""
+        if not len(others):
+            return 0.0
+        shift = float(_capped(others).mean())
         if mutual := self._among_enrolled:
             length = reliability(probe.seconds) / reliability(MUTUAL_SECONDS)
-            shift = (shift + mutual.shift * length) / 2
+            return (shift + mutual.shift * length) / 2
+        return shift
+
+    def _with_gallery(self, prior: Impostors, shift: float, count: int, probe: Probe) -> Impostors:
+        """Weigh the `shift` and the spread that `count` other speakers show against the audio's."""
+        if not count:
+            return prior
+        spread = prior.spread
+        if mutual := self._among_enrolled:
             spread = _weighted(mutual.spread, max(count - 2, 0), spread, _SPREAD_WEIGHT)
             spread **= _NOISY_SPREAD_POWER + (1 - _NOISY_SPREAD_POWER) * probe.clarity
         shift = _weighted(shift, count, prior.shift, _SHIFT_WEIGHT)
