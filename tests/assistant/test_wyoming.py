@@ -26,9 +26,11 @@ from wyoming.server import AsyncEventHandler, AsyncTcpServer
 
 from earmark import Audio, Gallery
 from earmark.assistant.addresses import Broker
+from earmark.assistant.mqtt import SpeakerSensor
 from earmark.assistant.proxy import Proxy
 from earmark.audio.wav import to_pcm16
 from earmark.errors import InputError, NotCalibratedError
+from earmark.results import Result
 
 LOOPBACK = "127.0.0.1"
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
@@ -272,6 +274,30 @@ async def discovered(home):
     sensor = json.loads(await next_on(home, "homeassistant/sensor/+/+/config"))
     assert await next_on(home, sensor["availability_topic"]) == "online"
     return sensor
+
+
+@needs_mosquitto
+def test_a_name_stays_on_the_sensor_while_its_command_is_handled(tmp_path, monkeypatch):
+    monkeypatch.setattr("earmark.assistant.mqtt._HOLD_SECONDS", 3600)
+    port, june = free_port(), Result("a", "match", "june")
+
+    async def scenario():
+        async with mosquitto(port, tmp_path) as home:
+            sensor = SpeakerSensor(Broker.parse(f"mqtt://{LOOPBACK}:{port}"), print)
+            running = asyncio.create_task(sensor.run())
+            await sensor.has_tried.wait()
+            for _ in range(2):  # The same speaker never waits.
+                await sensor.publish(june)
+                assert json.loads(await next_on(home, "earmark/speaker"))["speaker"] == "june"
+            other = asyncio.create_task(sensor.publish(Result("b", "match", "carlo")))
+            await asyncio.wait([other], timeout=0.3)
+            await home.publish("earmark/speaker", "greeted")
+            assert await next_on(home, "earmark/speaker") == "greeted"
+            other.cancel()
+            running.cancel()
+            await asyncio.wait([other, running])
+
+    run_async(scenario())
 
 
 def run_against(process, scenario):

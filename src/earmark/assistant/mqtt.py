@@ -4,6 +4,7 @@ import asyncio
 import json
 import socket
 import ssl
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
@@ -20,6 +21,9 @@ _PUBLISH_SECONDS = 0.5
 _KEEP_ALIVE_SECONDS = 15
 #: The sensor then becomes unavailable, so that an old name is not taken for the present speaker.
 _EXPIRY_SECONDS = 60
+#: Home Assistant reads the sensor just after a transcript comes. Were two people to speak at
+#: once, each to a satellite, the first would else be greeted by the second's name.
+_HOLD_SECONDS = 1.0
 _HOME_ASSISTANT_STATUS = "homeassistant/status"
 
 
@@ -32,6 +36,9 @@ class SpeakerSensor:
         self._status_topic = f"{broker.device}/status"
         self._client: aiomqtt.Client | None = None
         self._is_down = False
+        self._publishing = asyncio.Lock()
+        self._held_speaker: str | None = None
+        self._held_until = 0.0
         #: Set once the first attempt to connect has ended, either way.
         self.has_tried = asyncio.Event()
 
@@ -49,6 +56,13 @@ class SpeakerSensor:
 
     async def publish(self, result: Result) -> None:
         """Return once the broker has the result. It is not retained: it is true only for now."""
+        async with self._publishing:
+            if self._client and result.speaker != self._held_speaker:
+                await asyncio.sleep(max(0, self._held_until - time.monotonic()))
+            await self._send(result)
+            self._held_speaker, self._held_until = result.speaker, time.monotonic() + _HOLD_SECONDS
+
+    async def _send(self, result: Result) -> None:
         if self._client is None:
             return
         message = json.dumps(result.to_dict())
