@@ -62,10 +62,11 @@ def test_audio_past_a_limit(layout, cause, gallery, tmp_path):
         (("engine", "use", "big.toml"), "over 256 MB"),
         (("engine", "use", "huge-model.toml"), "1 to 1024"),
         (("timeline", clip("june-3"), "--transcript", "big.toml"), "over 256 MB"),
+        (("timeline", clip("june-3"), "--rttm", "/dev/zero"), "over 256 MB"),
         (("timeline", clip("june-3"), "--speakers", 10**9), "1 to 100"),
         (("enroll", "n" * 100_000, clip("june-3")), "1 to 200 characters"),
     ],
-    ids=["network", "own network", "engine file", "model", "transcript", "speakers", "name"],
+    ids=["network", "own", "engine file", "model", "transcript", "pipe", "speakers", "name"],
 )
 def test_models_text_and_names_past_a_limit(arguments, cause, gallery, tmp_path):
     for name in ("big.toml", "big.onnx"):
@@ -76,6 +77,14 @@ def test_models_text_and_names_past_a_limit(arguments, cause, gallery, tmp_path)
     message, status = capped(*arguments, cwd=tmp_path)
     assert (status, cause in message) == (2, True), message
     assert gallery.path.read_bytes() == before
+
+
+def test_a_folder_past_the_limit(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("earmark.audio.folders.MAX_FILES", 2)
+    (tmp_path / "disk").mkdir()
+    for name in ("a.wav", "b.txt", "c.txt"):
+        (tmp_path / "disk" / name).touch()
+    assert "over 2 files" in run("index", "disk", status=2).stderr
 
 
 def test_the_widest_audio_allowed_fits_in_the_same_memory(gallery, tmp_path):

@@ -31,6 +31,7 @@ AUDIO_CODECS = {
     "caf": "pcm_s16le",
     "w64": "pcm_s16le",
     "flac": "flac",
+    "tta": "tta",
     "mp3": "libmp3lame",
     "m4a": "aac",
     "opus": "libopus",

@@ -12,6 +12,8 @@ _SUFFIXES = (
     "sph spx ts tta voc w64 wav wave weba webm wma wmv wv wv1 wv2"
 )
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "lost+found", "$RECYCLE.BIN", "System Volume Information"}
+#: Below one folder, recordings or not. VoxCeleb2 has 1.1 million.
+MAX_FILES = 3_000_000
 AUDIO_SUFFIXES = frozenset(f".{suffix}" for suffix in _SUFFIXES.split())
 
 
@@ -49,6 +51,8 @@ def find_audio(folder: str | os.PathLike[str]) -> Found:
         audio = [path for name in sorted(names) if is_audio(path := Path(parent, name))]
         files += audio
         others += len(names) - len(audio)
+        if len(files) + others > MAX_FILES:
+            raise InputError(f"{folder} holds over {MAX_FILES:,} files; give a part of it.")
     return Found(tuple(files), others)
 
 

@@ -46,6 +46,8 @@ def find_parts(file: FileView) -> list[Part]:
         starts = _ogg_starts(file)
     elif head.startswith(b"fLaC"):
         starts = list(file.find_all(b"fLaC\0\0\0\x22", b"fLaC\x80\0\0\x22"))
+    elif head.startswith(b"TTA1"):
+        starts = list(file.find_all(head[:6]))  # The mark, and the number of its format.
     elif head.startswith(MATROSKA) and not stated_size(file):
         starts = [s for s in file.find_all(MATROSKA) if re.search(b"webm|matroska", file.at(s, 48))]
     else:

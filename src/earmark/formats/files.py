@@ -5,7 +5,6 @@ import io
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeAlias
 
 from earmark.errors import InputError
@@ -30,12 +29,19 @@ class Upload:
 TextFile: TypeAlias = str | os.PathLike[str] | Upload
 
 
+def _limited_bytes(path: str | os.PathLike[str]) -> bytes:
+    if (size := os.path.getsize(path)) <= MAX_TEXT_BYTES:
+        with open(path, "rb") as file:
+            content = file.read(-1 if size else MAX_TEXT_BYTES + 1)  # A pipe claims no size.
+        if len(content) <= MAX_TEXT_BYTES:
+            return content
+    raise InputError(f"{path} is over {MAX_TEXT_BYTES >> 20} MB; is it the right file?")
+
+
 def read_text(path: TextFile, errors: str = "strict") -> str:
     """UTF-8 text with any line endings. `errors` is as for `open`."""
     try:
-        if not isinstance(path, Upload) and os.path.getsize(path) > MAX_TEXT_BYTES:
-            raise InputError(f"{path} is over {MAX_TEXT_BYTES >> 20} MB; is it the right file?")
-        content = path.content if isinstance(path, Upload) else Path(path).read_bytes()
+        content = path.content if isinstance(path, Upload) else _limited_bytes(path)
         text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors).read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
