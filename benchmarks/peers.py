@@ -41,6 +41,7 @@ def onnx_peer(path):
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", 0))
     network = onnxruntime.InferenceSession(path, settings)
+    name = network.get_inputs()[0].name
     options = kaldi_native_fbank.FbankOptions()
     options.frame_opts.dither, options.mel_opts.num_bins = 0, 80
 
@@ -49,7 +50,7 @@ def onnx_peer(path):
         bank.accept_waveform(16000, read(file))
         bank.input_finished()
         frames = np.array([bank.get_frame(i) for i in range(bank.num_frames_ready)])
-        vector = network.run(None, {"feats": (frames - frames.mean(axis=0))[None]})[0][0]
+        vector = network.run(None, {name: (frames - frames.mean(axis=0))[None]})[0][0]
         return vector / np.linalg.norm(vector)
 
     return embed, lambda models, file: np.dot(models, embed(file))

@@ -7,23 +7,20 @@ import shutil
 import sqlite3
 import sys
 import tempfile
-import time
 from contextlib import closing
 from pathlib import Path
 from timeit import timeit
 
 from material import RATE, read_speech, write_clips
-from timing import EARMARK, duration, heading, row, run, seconds
+from timing import EARMARK, duration, heading, once, row, run, seconds
 
 from earmark import Audio, Gallery
 
 BUILTIN = ["--engine", "builtin"]
 
 
-def once(*arguments):
-    start = time.perf_counter()
-    run(*EARMARK, *arguments)
-    return time.perf_counter() - start
+def timed(*arguments):
+    return duration(once(lambda: run(*EARMARK, *arguments)))
 
 
 def commands(speech, folder, scale):
@@ -101,7 +98,7 @@ def main(voices):
         heading("Command (usual size)", "Usual", "Ten times")
         row("--help", duration(seconds(lambda: run(*EARMARK, "--help"))), "")
         for name in small:
-            row(name, duration(once(*small[name])), duration(once(*large[name])))
+            row(name, timed(*small[name]), timed(*large[name]))
         gallery = Gallery(Path(scratch, "one.db"), "builtin")
         gallery.enroll("1", Audio(speech[: 5 * RATE], RATE))
         few, many = (

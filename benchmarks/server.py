@@ -1,26 +1,33 @@
-"""Load `earmark serve` on loopback with 16 clients sending 3 s clips, while another enrols.
-
-python benchmarks/server.py VOICES [SECONDS]
-"""
+"""`earmark serve` on loopback, under 16 clients that send 3 s clips while another enrols."""
 
 import http.client
 import re
+import shutil
 import subprocess
-import sys
-import tempfile
 import time
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import cycle
 from pathlib import Path
 
 import numpy as np
-from material import read_speech, write_clips
 from timing import EARMARK, duration, heading, row, seconds
 
 from earmark import Gallery
 
 CLIENTS = 16
+
+
+@contextmanager
+def serving(*options):
+    """The server's process, and its port."""
+    command = [*EARMARK, "serve", "--port", "0", *options]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            found = (re.search(r":(\d+)/", line) for line in server.stderr)
+            yield server, int(next(filter(None, found))[1])
+        finally:
+            server.terminate()
 
 
 def send(port, path, files, until, pause=0.0):
@@ -50,54 +57,49 @@ def megabytes(process):
     )
 
 
-def main(voices, length):
-    speech = read_speech(voices, 900)
-    with tempfile.TemporaryDirectory() as scratch:
-        clips = write_clips(speech, Path(scratch, "clips"), 320, 3)
-        people = write_clips(speech, Path(scratch, "people"), 60, 20)
-        gallery = Gallery(Path(scratch, "voices.db"))
-        gallery.enroll_many({file.parent.name: [file] for file in people})
-        in_process = len(clips) / seconds(lambda: list(gallery.identify_many(clips)), 3)
-        command = [*EARMARK, "serve", "--port", "0", "--gallery", gallery.path]
-        with (
-            subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server,
-            ThreadPoolExecutor(CLIENTS + 1) as pool,
-        ):
-            try:
-                port = next(
-                    int(found[1])
-                    for line in server.stderr
-                    if (found := re.search(r":(\d+)/", line))
-                )
-                alone = send(port, "/api/identify", clips, time.perf_counter() + 2)
-                until = time.perf_counter() + length
-                asking = [
-                    pool.submit(send, port, "/api/identify", clips[n::CLIENTS], until)
-                    for n in range(CLIENTS)
-                ]
-                enrolling = pool.submit(send, port, "/api/speakers/new-{}", people, until, 2.0)
-                memory = [time.sleep(length / 6) or megabytes(server) for _ in range(6)]
-                answers = [entry for client in asking for entry in client.result()]
-                enrolments = enrolling.result()
-            finally:
-                server.terminate()
-    heading("Measure", "Result")
-    row("In process", f"{in_process:.0f} clips a second")
-    row(
+def under_load(port, clips, length, people):
+    """Clips answered a second, and the requests that failed. `people` are enrolled meanwhile."""
+    began = time.perf_counter()
+    until = began + length
+    with ThreadPoolExecutor(CLIENTS + 1) as pool:
+        asking = [
+            pool.submit(send, port, "/api/identify", clips[n::CLIENTS], until)
+            for n in range(CLIENTS)
+        ]
+        enrolling = pool.submit(send, port, "/api/speakers/new-{}?force=true", people, until, 2.0)
+        answers = [entry for client in asking for entry in client.result()]
+        rate = len(answers) / (time.perf_counter() - began)
+        return rate, sum(status >= 300 for status, _ in answers + enrolling.result())
+
+
+def measure(bench, engine):
+    length, clips = bench.sized(4), bench.clips(bench.sized(320, least=CLIENTS), 3)
+    gallery = Gallery(shutil.copy(bench.gallery(engine), bench.new_path()))
+    sample = clips if engine == "builtin" else clips[:96]
+    gallery.warm_up()
+    in_process = len(sample) / seconds(lambda: list(gallery.identify_many(sample)))
+    with serving("--gallery", gallery.path) as (server, port):
+        alone = send(port, "/api/identify", clips, time.perf_counter() + 1)
+        loads = [under_load(port, clips, length, people) for people in ([], bench.clips(8, 20))]
+        row(
+            f"`{engine}`",
+            f"{in_process:.0f}",
+            *(f"{rate:.0f} ({rate / in_process:.0%})" for rate, _ in loads),
+            duration(np.median([latency for _, latency in alone])),
+            sum(failed for _, failed in loads),
+            f"{megabytes(server)} MB",
+        )
+
+
+def table(bench):
+    heading(
+        "Engine",
+        "In process",
         "Over HTTP",
-        f"{len(answers) / length:.0f} clips a second ({len(answers) / length / in_process:.0%})",
+        "While enrolling",
+        "One client waits",
+        "Failed",
+        "Memory",
     )
-    row(
-        "Median latency, one client and 16",
-        ", ".join(duration(np.median([s for _, s in log])) for log in (alone, answers)),
-    )
-    row(
-        "Statuses",
-        f"{dict(Counter(status for status, _ in answers + enrolments))}, "
-        f"with {len(enrolments)} enrolments",
-    )
-    row("Memory through the run", f"{', '.join(map(str, memory))} MB")
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]), float(sys.argv[2]) if len(sys.argv) > 2 else 60)
+    for engine in bench.engines:
+        measure(bench, engine)

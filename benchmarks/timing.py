@@ -12,6 +12,7 @@ from timeit import timeit
 EARMARK = [str(Path(sys.executable).with_name("earmark"))]
 #: Clips are cut blindly, so some hold two voices. They are still checked, but not refused.
 ENROLL = [*EARMARK, "enroll", "--force", "--from"]
+VERSUS = ("Work", "Earmark", "Peer", "Its time", "Ratio", "Note")
 
 
 def with_threads(threads: int) -> None:
@@ -32,7 +33,7 @@ def _best_in_a_turn(work: Callable[[], object]) -> float:
     """A quick job repeats until the threads that the last one left spinning have gone to sleep."""
     times: list[float] = []
     while sum(times) < 0.3:
-        times.append(timeit(work, "gc.enable()", number=1, globals={"gc": gc}))
+        times.append(once(work))
     return min(times)
 
 
@@ -50,6 +51,10 @@ def side_by_side(*works: Callable[[], object], rounds: int = 3, budget: float = 
 
 def seconds(work: Callable[[], object], budget: float = 1.5) -> float:
     return side_by_side(work, rounds=1, budget=budget)[0]
+
+
+def once(work: Callable[[], object]) -> float:
+    return timeit(work, "gc.enable()", number=1, globals={"gc": gc})
 
 
 def run(*command: object, **environment: str) -> str:
