@@ -19,6 +19,12 @@ def new_figure(
     return figure, axes
 
 
+def legend_below(figure: Figure, columns: int) -> None:
+    """One legend for the figure, from its first panel."""
+    entries = figure.axes[0].get_legend_handles_labels()
+    figure.legend(*entries, loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
+
+
 def literal(text: str) -> str:
     """Users' text, kept from being read as a formula."""
     return text.replace("$", r"\$")

@@ -18,7 +18,7 @@ from earmark.evaluation.studies.common import (
     without_speakers,
 )
 from earmark.evaluation.studies.concatenation import FEATURE_SETS, MODELS, PAIRS, SIZES, Cell
-from earmark.plots import COLOURS, new_figure
+from earmark.plots import COLOURS, legend_below, new_figure
 
 _PANELS = list(product(("clean", "telephone"), MODELS))
 #: "Little" or "nothing" is less than the paper's own interval of significance, in points.
@@ -105,13 +105,7 @@ def plot_grid(cells: Sequence[Cell]) -> Figure:
             ylabel="Identified (%)",
         )
         panel.grid(alpha=0.3)
-    figure.legend(
-        *axes[0].get_legend_handles_labels(),
-        loc="outside lower center",
-        ncols=5,
-        frameon=False,
-        fontsize=9,
-    )
+    legend_below(figure, columns=5)
     return figure
 
 

@@ -28,7 +28,7 @@ from earmark.evaluation.studies.robust_features import (
     TRAINING_SECONDS,
     Cell,
 )
-from earmark.plots import COLOURS, new_figure
+from earmark.plots import COLOURS, legend_below, new_figure
 
 
 def _sweep(cells: Sequence[Cell]) -> dict[tuple[str, int], Cell]:
@@ -125,7 +125,7 @@ def plot_orders(cells: Sequence[Cell]) -> Figure:
     )
     axes.set(xlabel="Order", ylabel="Identified (%)", xticks=ORDERS)
     axes.grid(alpha=0.3)
-    figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize=9)
+    legend_below(figure, columns=4)
     return figure
 
 
@@ -156,13 +156,7 @@ def plot_sizes(cells: Sequence[Cell]) -> Figure:
         panel.set(title=f"{seconds} s to train", xlabel="Components", ylim=(0, 102))
         panel.grid(alpha=0.3)
     axes[0].set_ylabel("Identified (%)")
-    figure.legend(
-        *axes[0].get_legend_handles_labels(),
-        loc="outside lower center",
-        ncols=3,
-        frameon=False,
-        fontsize=9,
-    )
+    legend_below(figure, columns=3)
     return figure
 
 
