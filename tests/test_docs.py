@@ -6,7 +6,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import ROOT, clip, encode, meeting, samples, write_wav
+from support import RATE, ROOT, clip, encode, meeting, samples, write_wav
+
+from earmark import Gallery
+from earmark.cli import earmark
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 #: The examples of each earlier release, which must keep working. Never edit them.
@@ -42,11 +45,20 @@ def write_files_named_in_the_docs(corpus):
     )
 
 
+def keep_three_commands():
+    stream = Gallery("voices.db").turns(RATE, pause_seconds=0, keep=3)
+    for start in (0, 3, 6):
+        stream.feed(samples("june-1", start, start + 3))
+        stream.end()
+
+
 @pytest.mark.parametrize(
     "page", [page for page in PAGES + RELEASED if examples(page)], ids=lambda page: page.name
 )
 def test_examples_run(page, run, corpus):
     write_files_named_in_the_docs(corpus)
+    if page.name == "assistants.md":
+        keep_three_commands()
     names = {}
     for language, code in examples(page):
         if language == "python":
@@ -58,6 +70,21 @@ def test_examples_run(page, run, corpus):
                 program, *arguments = shlex.split(line, comments=True)
                 assert program == "earmark"
                 run(*arguments)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_command_option_and_script_that_is_named_exists(page):
+    """In the text too, and in the examples that need a corpus, a server or a sound card."""
+    text = page.read_text("utf-8")
+    for line in re.findall(r"(?:^|`|bin/|[|&] )earmark ([a-z][^`#|&\n]*)", text, re.MULTILINE):
+        command, words = earmark, line.split()
+        while words and re.fullmatch("[a-z][a-z-]*", words[0]) and hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        known = {name for each in command.params for name in (*each.opts, *each.secondary_opts)}
+        assert set(re.findall(r"--[a-z-]+", line)) <= known | {"--help"}, line
+    for script, arguments in re.findall(r"((?:benchmarks|tools)/\w+\.py)([^`#\n]*)", text):
+        source = (ROOT / script).read_text("utf-8")
+        assert all(option in source for option in re.findall(r"--[a-z-]+", arguments)), script
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
