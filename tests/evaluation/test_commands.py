@@ -115,7 +115,7 @@ def test_the_first_study_on_a_small_timit_and_ntimit(run):
         for row in rows
         if row["features"] == "Lda(MFC+LPCep)" and row["size"] == "8"
     )
-    assert "The telephone side is NTIMIT" in Path("out/report.html").read_text()
+    assert "The telephone speech is NTIMIT" in Path("out/report.html").read_text()
 
 
 def test_the_second_study_fills_both_tables(run):

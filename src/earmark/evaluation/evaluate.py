@@ -86,7 +86,7 @@ def evaluate_trials(
     seed: int = 0,
     progress: Progress = no_progress,
 ) -> list[Run]:
-    """The listed pairs alone, from up to a minute of each side. Audio is never all in memory."""
+    """The listed pairs alone, from up to a minute of each name. Audio is never all in memory."""
     enrolled = {
         name: row for row, name in enumerate(dict.fromkeys(t.enrolment for t in listed.trials))
     }
@@ -137,6 +137,6 @@ def evaluate_trials(
     for (condition, name), parts in zip(cells, zip(*judged, strict=True), strict=True):
         scores, llrs = _joined(parts)
         listed_llrs = None if llrs is None else llrs[as_listed]
-        sides = list(enrolled), list(tests)
-        runs.append(Run(name, condition, *sides, pairs, is_target, scores[as_listed], listed_llrs))
+        names = list(enrolled), list(tests)
+        runs.append(Run(name, condition, *names, pairs, is_target, scores[as_listed], listed_llrs))
     return runs

@@ -7,7 +7,7 @@ import numpy as np
 from earmark.arrays import Floats, Ints, Mask
 
 
-def _own_and_rivals(scores: Floats, truth: Ints) -> tuple[Floats, Floats]:
+def _own_and_impostors(scores: Floats, truth: Ints) -> tuple[Floats, Floats]:
     is_own = truth[:, None] == np.arange(scores.shape[1])
     return scores[is_own], np.where(is_own, -np.inf, scores)
 
@@ -58,14 +58,14 @@ def cllr(target_llrs: Floats, stranger_llrs: Floats) -> float:
 
 def open_set_rates(scores: Floats, truth: Ints, threshold: float) -> tuple[float, float]:
     """The share of clips rightly named, and the share named when their speaker is left out."""
-    own, rivals = _own_and_rivals(scores, truth)
-    best_rival = rivals.max(axis=1)
-    is_named = (own > best_rival) & (own >= threshold)
-    return float(is_named.mean()), float(np.mean(best_rival >= threshold))
+    own, impostors = _own_and_impostors(scores, truth)
+    best_impostor = impostors.max(axis=1)
+    is_named = (own > best_impostor) & (own >= threshold)
+    return float(is_named.mean()), float(np.mean(best_impostor >= threshold))
 
 
 def open_set_rate(scores: Floats, truth: Ints, false_accept: float) -> float:
     """The share rightly named, at the lowest threshold that holds strangers to `false_accept`."""
-    best_rivals = np.sort(_own_and_rivals(scores, truth)[1].max(axis=1))[::-1]
-    passed = best_rivals[int(false_accept * len(best_rivals))]
+    best_impostors = np.sort(_own_and_impostors(scores, truth)[1].max(axis=1))[::-1]
+    passed = best_impostors[int(false_accept * len(best_impostors))]
     return open_set_rates(scores, truth, np.nextafter(passed, np.inf, dtype=scores.dtype))[0]

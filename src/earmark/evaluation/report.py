@@ -27,10 +27,10 @@ def write_evaluation(
     false_accept: float,
 ) -> None:
     curves: dict[str, dict[str, tuple[Floats, Floats]]] = {}
-    sides = {}
+    distributions = {}
     for run in runs:
         pair = run.scores[run.is_target], run.scores[~run.is_target]
-        sides[f"{Path(run.engine).name}, {run.condition}"] = pair
+        distributions[f"{Path(run.engine).name}, {run.condition}"] = pair
         curves.setdefault(run.condition, {})[Path(run.engine).name] = error_curve(*pair)
     parts = [
         html.paragraph(method),
@@ -39,7 +39,7 @@ def write_evaluation(
         html.heading("Detection error trade-off"),
         html.picture(plot_det(curves), "Miss rate against false-accept rate for each engine"),
         html.heading("Scores"),
-        html.picture(plot_histograms(sides), "Scores of the same speaker and of others"),
+        html.picture(plot_histograms(distributions), "Scores of the same speaker and of others"),
     ]
     if confused := [
         (r.engine, r.condition, *each) for r in runs if r.is_complete for each in r.confusions(3)

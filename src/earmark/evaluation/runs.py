@@ -42,7 +42,7 @@ class Run:
 
     def summary(self, top: int, false_accept: float) -> Row:
         """Rates are in percent."""
-        sides = self.scores[self.is_target], self.scores[~self.is_target]
+        targets, impostors = self.scores[self.is_target], self.scores[~self.is_target]
         row: Row = {"engine": self.engine, "condition": self.condition}
         row |= {"enrolled": len(self.enrolled), "tests": len(self.tests)}
         if self.is_complete:
@@ -62,8 +62,8 @@ class Run:
             row["default_named"] = _percent(named) if self.is_calibrated else None
             row["default_strangers_named"] = _percent(strangers) if self.is_calibrated else None
         row |= {
-            "eer": _percent(metrics.equal_error_rate(*sides)),
-            "min_dcf": round(metrics.min_dcf(*sides), 3),
+            "eer": _percent(metrics.equal_error_rate(targets, impostors)),
+            "min_dcf": round(metrics.min_dcf(targets, impostors), 3),
         }
         llrs = self.llrs
         row["cllr"] = (

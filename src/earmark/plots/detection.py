@@ -52,14 +52,16 @@ def plot_det(curves: Mapping[str, Mapping[str, tuple[Floats, Floats]]]) -> Figur
 def plot_histograms(scores: Mapping[str, tuple[Floats, Floats]]) -> Figure:
     """A panel for each (target scores, other scores)."""
     figure, axes = _panels(len(scores), 2.4)
-    for panel, (title, sides) in zip(axes, scores.items(), strict=True):
-        low, high = np.percentile(sides[1], 0.5), max(side.max() for side in sides)
+    for panel, (title, classes) in zip(axes, scores.items(), strict=True):
+        low, high = np.percentile(classes[1], 0.5), max(values.max() for values in classes)
         edges = np.linspace(low, high + 1e-6, 50).tolist()
-        for side, label, colour in zip(sides, ("Same speaker", "Another"), COLOURS, strict=False):
+        for values, label, colour in zip(
+            classes, ("Same speaker", "Another"), COLOURS, strict=False
+        ):
             panel.hist(
-                side,
+                values,
                 edges,
-                weights=np.full(len(side), 1 / len(side)),
+                weights=np.full(len(values), 1 / len(values)),
                 alpha=0.65,
                 label=label,
                 color=colour,

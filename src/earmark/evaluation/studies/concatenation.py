@@ -136,7 +136,7 @@ def _cells(
     transform, _, kinds = name.rstrip(")").rpartition("(")
     columns = [column for kind in kinds.split("+") for column in _COLUMNS[kind]]
     training, tests = (
-        [as_float32(frames[:, columns]) for frames in side] for side in (training, tests)
+        [as_float32(frames[:, columns]) for frames in part] for part in (training, tests)
     )
     kept = None
     if transform:
@@ -198,5 +198,5 @@ def run_study(
     return (
         cells,
         f"{describe_speakers(corpus, list(clean))}; {split}; {cells[0].tests} tests. "
-        f"The telephone side is {line}.",
+        f"The telephone speech is {line}.",
     )
