@@ -101,6 +101,14 @@ class Archive:
         models, engine = self._models(), self.gallery.for_timelines().recogniser.engine
         return not models or models.fingerprint != engine.fingerprint
 
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether a run of `index` is under way or was stopped, so that some files are missing."""
+        if self._models() is None:
+            return False
+        with store.opened(self.path) as tables:
+            return tables.is_unfinished()
+
     # Indexing
 
     def index(

@@ -50,6 +50,8 @@ class ArchiveSummary(Record):
     failed: int
     #: Whether the index must be rebuilt before it can be searched.
     is_outdated: bool
+    #: Whether indexing is under way or was stopped, so that searches miss some files.
+    is_unfinished: bool
     can_index: bool
     #: The id of the index job that is under way.
     job: str | None = None
@@ -83,6 +85,7 @@ def archive_router(
                 round(sum(lengths), 2),
                 len(files) - len(lengths),
                 is_outdated,
+                archive.is_unfinished,
                 bool(folders),
                 job.id if job else None,
             ).to_dict()

@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import PurePath
+from statistics import NormalDist
 from typing import Any
 
 from fastapi import Response
@@ -14,9 +15,12 @@ from earmark.errors import InputError
 from earmark.formats.timelines import FORMATS, PICTURES, output_format, timeline_text
 from earmark.formats.transcript import WRITERS, Cue, Transcript, name_transcript
 from earmark.formats.transcript.model import is_anonymous, joined
-from earmark.results import Enrolment, Record, Timeline, Turn
+from earmark.results import Enrolment, Record, Timeline, Turn, Voice
 from earmark.server.replies import MEDIA_TYPES, attachment, encoded
 from earmark.server.workspace import Snapshot
+
+#: A near miss is a score that strangers reach at most so many times as often as they do a name's.
+_NEAR_MISS_FACTOR = 10
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class WorkingTimeline(Record):
     timeline: Timeline
     #: The speakers who have a label, but no name yet.
     guests: tuple[str, ...]
+    #: Those of them who only just missed their voice's `nearest` name.
+    near_misses: tuple[str, ...]
     is_corrected: bool
     can_name_again: bool
     formats: tuple[str, ...]
@@ -55,11 +61,12 @@ def described(snapshot: Snapshot, enrolment: Enrolment | None = None) -> dict[st
     if transcript := snapshot.transcript:
         words = _words_by_turn(transcript, timeline)
         attached = AttachedTranscript(transcript.name, words, tuple(WRITERS))
-    guests = (v.speaker for v in timeline.voices if not v.enrolled and is_anonymous(v.speaker))
+    guests = [v for v in timeline.voices if not v.enrolled and is_anonymous(v.speaker)]
     return WorkingTimeline(
         snapshot.revision,
         timeline,
-        tuple(guests),
+        tuple(guest.speaker for guest in guests),
+        tuple(guest.speaker for guest in guests if _is_near_miss(guest)),
         version.is_corrected,
         version.diarization is not None,
         _formats(),
@@ -68,6 +75,13 @@ def described(snapshot: Snapshot, enrolment: Enrolment | None = None) -> dict[st
         attached,
         enrolment,
     ).to_dict()
+
+
+def _is_near_miss(guest: Voice) -> bool:
+    if guest.score is None or guest.threshold is None:
+        return False
+    below = NormalDist().cdf
+    return below(-guest.score) <= _NEAR_MISS_FACTOR * below(-guest.threshold)
 
 
 def _words_by_turn(transcript: Transcript, timeline: Timeline) -> tuple[str, ...]:

@@ -48,14 +48,15 @@ class ScratchFile:
         with self._lock:
             self._require_open()
             self._space.take(len(data))
-            self.size_bytes += len(data)
             try:
-                self._file.seek(0, os.SEEK_END)
+                self._file.seek(self.size_bytes)
                 is_written = self._file.write(data) == len(data)
             except OSError:
                 is_written = False
             if not is_written:  # The disk itself is full.
+                self._space.give_back(len(data))
                 raise no_room()
+            self.size_bytes += len(data)
 
     def read_at(self, position: int, count: int) -> bytes:
         with self._lock:

@@ -1,23 +1,53 @@
-// Shows the view that the address names.
+// Shows the view that the address names, such as #speakers or #timeline/ID.
 
-import "./enrol.js";
-import "./identify.js";
-import "./live.js";
-import "./timeline.js";
-import { refreshReview } from "./review.js";
-import { refreshSpeakers } from "./speakers.js";
-import { guarded } from "./ui.js";
+import "./views/enrol.js";
+import "./views/identify.js";
+import "./views/live.js";
+import "./views/speakers.js";
+import { connect } from "./net/api.js";
+import { ownJobs } from "./net/jobs.js";
+import { refreshSpeakers } from "./people/gallery.js";
+import { prepareCapture } from "./sound/microphone.js";
+import { $ } from "./ui/dom.js";
+import { loadInto, newest } from "./ui/feedback.js";
+import { showArchive } from "./views/archive.js";
+import { refreshReview, showReview } from "./views/review.js";
+import { showTimeline } from "./views/timeline.js";
 
-const showView = guarded(async () => {
-  const links = [...document.querySelectorAll("nav a")];
-  const current = links.find((link) => link.hash === location.hash) ?? links[0];
-  for (const link of links) {
-    link.ariaCurrent = link === current ? "page" : null;
-    document.querySelector(`[data-view="${link.hash.slice(1)}"]`).hidden = link !== current;
+/** Each is given what follows the slash, and a signal that is aborted when the address changes. */
+const ON_SHOW = {
+  timeline: showTimeline,
+  archive: showArchive,
+  review: showReview,
+  speakers: () => loadInto($("trouble"), refreshReview),
+};
+const sections = [...document.querySelectorAll("[data-view]")];
+const nextVisit = newest();
+
+function showView() {
+  const [asked, argument] = location.hash.slice(1).split("/");
+  const section = sections.find((each) => each.dataset.view === asked) ?? sections[0];
+  const { view, under = view } = section.dataset;
+  for (const each of sections) each.hidden = each !== section;
+  for (const link of document.querySelectorAll("header nav a")) {
+    link.ariaCurrent = link.hash.slice(1).split("/")[0] === under ? "page" : null;
   }
-  await refreshSpeakers();
-  await refreshReview();
-});
+  document.title = `${view[0].toUpperCase()}${view.slice(1)} · Earmark`;
+  const leaving = nextVisit();
+  ON_SHOW[view]?.(argument, leaving);
+  loadInto($("trouble"), refreshSpeakers);
+}
 
-addEventListener("hashchange", showView);
-showView();
+loadInto($("trouble"), async () => {
+  await connect();
+  addEventListener("hashchange", () => {
+    showView();
+    scrollTo(0, 0);
+    $("main").focus({ preventScroll: true });
+  });
+  showView();
+  // Neither is needed yet, and each reports its own trouble when it is.
+  ownJobs().catch(() => null);
+  prepareCapture().catch(() => null);
+});
+$("skip").onclick = () => $("main").focus();

@@ -1,8 +1,16 @@
-// Runs on the audio thread, and hands over 16-bit samples a few times a second.
+// Runs on the audio thread, and hands over 16-bit samples about ten times a second.
 
-registerProcessor("capture", class extends AudioWorkletProcessor {
+class Capture extends AudioWorkletProcessor {
   chunk = new Int16Array(4096);
   filled = 0;
+  isWanted = true;
+
+  constructor() {
+    super();
+    this.port.onmessage = () => {
+      this.isWanted = false;
+    };
+  }
 
   process([[samples = []]]) {
     for (const sample of samples) {
@@ -12,6 +20,8 @@ registerProcessor("capture", class extends AudioWorkletProcessor {
         this.filled = 0;
       }
     }
-    return true;
+    return this.isWanted;
   }
-});
+}
+
+registerProcessor("capture", Capture);
