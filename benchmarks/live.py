@@ -23,6 +23,7 @@ from earmark import Audio, Gallery
 from earmark.results import Event, Turn
 
 SPOKEN_SECONDS, ENROLLED_SECONDS, LONG_TURN_SECONDS = 25, 12, 2
+ROOMS = "apart", "shared"
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,11 @@ def delay_of(turn: Turn, events: list[Event]) -> float:
 
 def tally(scene: Scene, events: list[Event], counts: dict[str, list]) -> None:
     guests = defaultdict(list)
+    successors = {label: event.speaker for event in events for label in event.replaces or ()}
+
+    def lasting(label: str) -> str:
+        return lasting(successors[label]) if label in successors else label
+
     for turn in scene.turns:
         if turn.end - turn.start < LONG_TURN_SECONDS:
             continue
@@ -89,6 +95,7 @@ def tally(scene: Scene, events: list[Event], counts: dict[str, list]) -> None:
     for labels in guests.values():
         usual = Counter(labels).most_common(1)[0][0]
         is_shared = sum(usual == Counter(each).most_common(1)[0][0] for each in guests.values()) > 1
+        counts["labels each"].append(len({lasting(label) for label in labels if label}))
         counts["own label"] += [label == usual and not is_shared for label in labels]
     counts["labels"].append(len({event.speaker for event in events if not event.enrolled}))
 
@@ -116,6 +123,7 @@ def measure(scenes: list[Scene], engine: str) -> list[str]:
         f"{delay:.1f} s" if np.isfinite(delay) else "never",
         f"{sum(counts['wrong'])} of {len(counts['wrong'])}",
         f"{np.mean(counts['own label']):.0%}",
+        f"{np.mean(counts['labels each']):.2f}",
         f"{np.mean(counts['labels']):.1f}",
         f"{sum(counts['strangers'])} of {len(counts['strangers'])}",
         f"{sum(each.audio.seconds for each in scenes) / cpu_seconds:.0f}x",
@@ -128,18 +136,19 @@ def main() -> None:
     parser.add_argument("engines", nargs="+")
     parser.add_argument("--conversations", type=int, default=8, help="for each setting")
     parser.add_argument("--strangers", type=int, default=6, help="for each conversation")
+    parser.add_argument("--rooms", nargs="+", choices=ROOMS, default=ROOMS)
     arguments = parser.parse_args()
     heading(
         *("Engine", "Rooms", "Turns named", "For most of the turn", "Median delay", "Wrong name"),
-        *("Guests' turns under their own label", "Guest labels", "Strangers named", "Real time"),
+        *("Guests' turns under their own label", "Labels to a guest", "Guest labels in all"),
+        *("Strangers named", "Real time"),
     )
-    for shared_room in (False, True):
+    for setting in arguments.rooms:
         scenes = [
-            scene(arguments.data, seed, shared_room, arguments.strangers)
+            scene(arguments.data, seed, setting == "shared", arguments.strangers)
             for seed in range(arguments.conversations)
         ]
         for engine in arguments.engines:
-            setting = "shared" if shared_room else "apart"
             row(engine.partition(":")[0], setting, *measure(scenes, engine))
 
 

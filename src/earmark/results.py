@@ -169,3 +169,5 @@ class Event(Record):
     enrolled: bool
     #: How much audio had been heard when this was known.
     heard_seconds: float
+    #: Guests' labels from earlier in the stream that have turned out to be this speaker.
+    replaces: tuple[str, ...] | None = None

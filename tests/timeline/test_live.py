@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from support import RATE, meeting, samples, silence
@@ -6,8 +8,10 @@ from earmark import Audio, Gallery
 from earmark.audio.chunks import LiveInput
 from earmark.audio.resample import resample
 from earmark.errors import AudioError, InputError
+from earmark.scoring.decision import DecisionRule
 from earmark.scoring.enrolled import EnrolledSpeakers
-from earmark.timeline.live import tries_sharing
+from earmark.timeline.tries import rule_for_round
+from earmark.timeline.voices import Centroid, HeardVoice
 
 
 def events_of(gallery, signal, rate=RATE, cuts=()):
@@ -98,17 +102,67 @@ def test_guests_keep_their_labels(tmp_path):
     assert labels == ["guest-1", "guest-2", "guest-1", "guest-2", "guest-2", "guest-1"]
 
 
-def test_all_the_tries_at_a_stranger_share_one_false_accept_rate(shared_gallery, monkeypatch):
-    rates, name_voices = [], EnrolledSpeakers.name_voices
+def test_a_strangers_turns_are_pooled_and_get_no_fresh_share_of_the_rate(
+    shared_gallery, monkeypatch
+):
+    tries, name_voices = [], EnrolledSpeakers.name_voices
 
     def recorded(enrolled, probes, query):
-        rates.append(query.rule.false_accept)
+        tries.append((probes[0].seconds, query.rule.false_accept))
         return name_voices(enrolled, probes, query)
 
     monkeypatch.setattr(EnrolledSpeakers, "name_voices", recorded)
     turns = [np.r_[samples(f"ivrvoice-{n}"), silence(1.5)] for n in (1, 2, 3, 1)]
     events = events_of(shared_gallery, np.concatenate(turns))
     assert {event.speaker for event in events} == {"guest-1"}
-    assert len(rates) >= 8
-    assert sum(rates) <= 0.01
-    assert 0.99 < sum(1 / tries_sharing(number, 4) for number in range(1, 100_000)) < 1
+    first_rate = rule_for_round(DecisionRule(), 1).false_accept
+    pooled_seconds = [seconds for seconds, rate in tries if rate == first_rate]
+    assert len(pooled_seconds) >= 8
+    assert pooled_seconds == sorted(pooled_seconds)
+    assert pooled_seconds[-1] > 20
+    assert sum(rate for _, rate in tries if rate != first_rate) < first_rate / 9
+
+
+def test_all_the_tries_of_all_rounds_keep_to_the_rate():
+    """A stranger's score is a lasting likeness, plus luck that averages out as speech is pooled.
+
+    With these sizes a try at 1.2 s correlates 0.65 with one at 40 s, as it does for readers.
+    """
+    rng, rule, strangers = np.random.default_rng(0), DecisionRule(), 100_000
+    seconds = np.array([1.2, 1.7, 2.4, 3.4, 4.8, *np.arange(6.7, 60, 2.4)])
+    added, luck_seconds = np.diff(seconds, prepend=0), 1.7
+    likeness, is_named = rng.normal(size=(strangers, 1)), np.zeros(strangers, bool)
+    for number in (1, 2, 3):
+        luck = np.cumsum(rng.normal(size=(strangers, len(seconds))) * np.sqrt(added), axis=1)
+        scores = (likeness + luck_seconds**0.5 * luck / seconds) / np.sqrt(
+            1 + luck_seconds / seconds
+        )
+        is_named |= scores.max(axis=1) > rule_for_round(rule, number).threshold(1)
+    assert 0.005 < is_named.mean() < 0.0107  # Two standard errors over the rate.
+
+
+def test_a_guest_who_gets_a_name_or_joins_another_gives_up_their_label():
+    def guest(label, windows):
+        return HeardVoice(Centroid(np.ones(2), windows), guest=label)
+
+    voice = guest("guest-2", 3)
+    voice.absorb(guest("guest-1", 9))
+    assert (voice.label, voice.former_labels) == ("guest-1", ["guest-2"])
+    voice.take_name("ada")
+    assert (voice.label, voice.former_labels) == ("ada", ["guest-2", "guest-1"])
+
+
+def test_an_event_says_which_label_a_name_replaces(shared_gallery, monkeypatch):
+    name_voices = EnrolledSpeakers.name_voices
+
+    def slow_to_know(enrolled, probes, query):
+        (result,) = name_voices(enrolled, probes, query)
+        return [result if probes[0].seconds > 3 else replace(result, speaker=None)]
+
+    monkeypatch.setattr(EnrolledSpeakers, "name_voices", slow_to_know)
+    events = events_of(shared_gallery, samples("june-2", 0, 6))
+    assert [(e.kind, e.speaker, e.replaces) for e in events] == [
+        ("start", "guest-1", None),
+        ("change", "june", ("guest-1",)),
+        ("stop", "june", None),
+    ]

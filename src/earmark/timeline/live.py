@@ -13,25 +13,20 @@ from typing import Literal
 
 import numpy as np
 
+from earmark.arrays import Floats
 from earmark.audio.chunks import LiveInput
 from earmark.engines.probe import Probe
 from earmark.results import Event, Result
 from earmark.scoring.decision import DecisionRule
 from earmark.scoring.enrolled import EnrolledSpeakers, Query
+from earmark.scoring.recogniser import builtin_recogniser
 from earmark.speech.clips import Speech
 from earmark.timeline.naming import guest_labels
 from earmark.timeline.steps import Step, StepDetector
+from earmark.timeline.tries import ROUND_STEPS, rule_for_round
 from earmark.timeline.voices import Centroid, HeardVoice, LiveSettings, Voices, Window
 
 _DEFAULTS = LiveSettings()
-
-
-def tries_sharing(number: int, early_tries: int) -> float:
-    """Try `number`, from 1, spends the false-accept rate divided by this.
-
-    The shares add up to 1 over any number of tries, so the rate holds for an endless stream.
-    """
-    return (number + early_tries) * (number + early_tries - 1) / early_tries
 
 
 class Stream:
@@ -51,6 +46,7 @@ class Stream:
         self._enrolled, self._rule, self._settings = enrolled, rule, settings
         self._input, self._detector = LiveInput(sample_rate), StepDetector()
         self._voices, self._guest_labels = Voices(settings), guest_labels(enrolled.names)
+        self._second_opinion = builtin_recogniser().network_engine
         #: The latest steps of speech, and the windows that they ended, since the last stop.
         self._steps: deque[Step] = deque(maxlen=settings.window_steps)
         self._windows: deque[Window] = deque(maxlen=settings.window_steps)
@@ -62,6 +58,8 @@ class Stream:
         #: The windows that may be somebody else's, and how much they speak for that.
         self._doubtful: list[Window] = []
         self._doubt = 0.0
+        #: How often a turn with no label yet was put to the gallery in vain.
+        self._brief_tries = 0
         self._announced: Event | None = None
         self._heard_seconds = 0.0
 
@@ -100,12 +98,20 @@ class Stream:
         if len(self._steps) < self._settings.window_steps:
             return None
         speech = Speech(np.concatenate([each.samples for each in self._steps]))
-        engine = self._enrolled.recogniser.network_engine
-        window = Window(tuple(self._steps), Centroid(engine.voice_vector(speech)))
+        window = Window(tuple(self._steps), Centroid(self._vector_of(speech)))
         if len(self._windows) == self._settings.window_steps:
             self._voices.note_neighbours(self._windows[0], window)
         self._windows.append(window)
         return window
+
+    def _vector_of(self, speech: Speech) -> Floats:
+        """The engine's embedding, and beside it the builtin network's, which errs elsewhere."""
+        engine, builtin = self._enrolled.recogniser.network_engine, self._second_opinion
+        vector = engine.voice_vector(speech)
+        if engine.fingerprint == builtin.fingerprint:
+            return vector
+        share = self._settings.second_opinion_share
+        return np.hstack([(1 - share) ** 0.5 * vector, share**0.5 * builtin.voice_vector(speech)])
 
     # Noticing a change of speaker
 
@@ -140,14 +146,15 @@ class Stream:
         return expected - self._voices.similarity(window.centroid, earlier)
 
     def _begin_turn(self, windows: Sequence[Window], first_steps: Sequence[Step]) -> list[Event]:
-        steps = [*first_steps, *(window.steps[-1] for window in windows[1:])]
+        """`first_steps` are the first window's that belong to the turn."""
         # After a change, the first window still holds much of the last speaker.
         own_windows = windows[1:] or windows
-        centroid = reduce(add, (window.centroid for window in own_windows))
-        speech = deque((step.samples for step in steps), self._settings.kept_steps)
-        self._turn_start, self._doubtful, self._doubt = steps[0].start, [], 0.0
+        voice = HeardVoice(reduce(add, (window.centroid for window in own_windows)))
+        for step in (*first_steps, *(window.steps[-1] for window in windows[1:])):
+            voice.hear(step)
+        self._turn_start, self._doubtful, self._doubt = first_steps[0].start, [], 0.0
         self._turn_windows = deque(own_windows, self._settings.window_steps)
-        return self._recognise(HeardVoice(centroid, speech, len(steps)))
+        return self._recognise(voice)
 
     def _end_turn(self) -> list[Event]:
         events = []
@@ -173,46 +180,53 @@ class Stream:
     def _recognise(self, voice: HeardVoice, is_last_chance: bool = False) -> list[Event]:
         """Join a voice of the stream, or else take a name, or else in time a guest's label."""
         nearest, similarity = self._voices.nearest(voice.centroid, other_than=voice)
-        is_plausible = similarity >= self._settings.plausible_similarity
-        may_be_guest = is_plausible and nearest is not None and nearest.name is None
-        needs_label = self._needs_label(voice, may_be_guest, is_last_chance)
+        may_be_known = similarity >= self._plausible_similarity(nearest)
+        needs_label = self._needs_label(voice, may_be_known, is_last_chance)
         new_probe = None
         if self._enrolled.names and (self._has_grown(voice) or needs_label):
-            new_probe = self._enrolled.probe(Speech(np.concatenate(voice.speech)))
+            new_probe = voice.speech.probe(self._enrolled)
             voice.probe, voice.probed_at_steps = new_probe, voice.steps
         if nearest and self._are_one(voice, nearest, similarity, is_last_chance):
             voice = self._voices.join(voice, into=nearest)
         elif new_probe:
-            if nearest and may_be_guest:
-                # It may be that guest again, who must not get a fresh share of the rate each turn.
-                voice.tries = max(voice.tries, nearest.tries)
-            voice = self._put_to_gallery(voice, new_probe)
+            voice = self._put_to_gallery(
+                voice, new_probe, is_brief=not (voice.label or needs_label)
+            )
         has_lost_its_name = voice in self._voices.known
         if not voice.label and (needs_label or has_lost_its_name):
             voice.guest = next(self._guest_labels)
         self._voice = voice
         if not voice.label:
-            return []
+            # Whoever this is, the last speaker's label must not stay on show meanwhile.
+            is_overdue = voice.steps >= self._settings.new_voice_steps
+            return self._announce_stop(self._turn_start) if is_overdue else []
         self._voices.remember(voice)
-        return self._announce(voice.label, voice.name is not None)
+        return self._announce(voice, voice.label)
 
-    def _needs_label(self, voice: HeardVoice, may_be_guest: bool, is_last_chance: bool) -> bool:
-        """Whether a turn has waited long enough to join another voice."""
+    def _plausible_similarity(self, known: HeardVoice | None) -> float:
+        """The gallery would often have known an enrolled person by now, so they need more."""
         settings = self._settings
+        return (
+            settings.plausible_name_similarity
+            if known and known.name
+            else settings.plausible_similarity
+        )
+
+    def _needs_label(self, voice: HeardVoice, may_be_known: bool, is_last_chance: bool) -> bool:
+        """Whether a turn has waited long enough to join another voice."""
         if voice.label:
             return False
-        if is_last_chance:
-            stands_alone = self._announced is None
-            return stands_alone or voice.steps >= settings.new_voice_steps
-        if may_be_guest:
-            return voice.steps >= settings.plausible_voice_steps
-        return voice.steps >= settings.new_voice_steps
+        if may_be_known:
+            return voice.steps >= self._settings.plausible_voice_steps
+        stands_alone = is_last_chance and self._announced is None
+        return stands_alone or voice.steps >= self._settings.new_voice_steps
 
     def _are_one(
         self, voice: HeardVoice, known: HeardVoice, similarity: float, is_last_chance: bool
     ) -> bool:
         settings = self._settings
-        needed = settings.join_similarity + settings.brief_margin / voice.windows
+        needed = settings.join_name_similarity if known.name else settings.join_similarity
+        needed += settings.brief_margin / voice.windows
         if is_last_chance:
             needed = settings.last_chance_similarity
         if similarity < needed or (voice.name and known.name):
@@ -220,47 +234,51 @@ class Stream:
         name, unnamed = voice.name or known.name, known if voice.name else voice
         is_long = min(voice.steps, known.steps) >= settings.sure_steps
         is_sure = is_long and similarity >= settings.sure_similarity
-        return name is None or is_sure or self._verifies(unnamed, name)
+        return name is None or self._verifies(unnamed, name, is_sure)
 
     def _has_grown(self, voice: HeardVoice) -> bool:
         """Whether there is enough new speech to ask the gallery again."""
         settings, last = self._settings, voice.probed_at_steps
-        due_at = min(last * settings.try_growth, last + settings.kept_steps)
+        longest_wait = settings.recheck_steps if voice.name else settings.retry_steps
+        due_at = min(last * settings.try_growth, last + longest_wait)
         return voice.steps >= max(due_at, settings.first_try_steps)
 
-    def _put_to_gallery(self, voice: HeardVoice, probe: Probe) -> HeardVoice:
+    def _put_to_gallery(self, voice: HeardVoice, probe: Probe, is_brief: bool) -> HeardVoice:
         """Give the voice a name, or take away one that its speech no longer bears out."""
-        if voice.name and self._verifies(voice, voice.name):
+        if voice.name and self._identify(probe, self._rule).speaker == voice.name:
             return voice
-        voice.tries += 1
-        rule = self._rule.shared_among(tries_sharing(voice.tries, self._settings.early_tries))
-        name = self._identify(probe, rule).speaker
+        # A brief turn may be a guest again, who must not get a fresh share of the rate each time.
+        earlier_rounds = self._brief_tries if is_brief else voice.steps // ROUND_STEPS
+        name = self._identify(probe, rule_for_round(self._rule, 1 + earlier_rounds)).speaker
+        self._brief_tries += is_brief and name is None
         voice.name = None
         if namesake := self._voices.called(name):
             return self._voices.join(voice, into=namesake)
-        voice.name = name
+        voice.take_name(name)
         return voice
 
-    def _verifies(self, voice: HeardVoice, name: str) -> bool:
-        """Whether the gallery agrees with a name that there is already other evidence for."""
+    def _verifies(self, voice: HeardVoice, name: str, is_sure: bool) -> bool:
+        """Whether the gallery agrees with a name that the voice's sound in the stream suggests."""
         if voice.probe is None:
             return False
         best = self._identify(voice.probe, self._rule).candidates[0]
-        is_enough = self._rule.closed_set or best.score >= self._rule.threshold(1)
-        return best.speaker == name and is_enough
+        needed = self._settings.sure_score if is_sure else self._rule.threshold(1)
+        return best.speaker == name and (self._rule.closed_set or best.score >= needed)
 
     def _identify(self, probe: Probe, rule: DecisionRule) -> Result:
         return self._enrolled.name_voices([probe], Query(rule, top=1))[0]
 
     # Announcing
 
-    def _announce(self, speaker: str, is_enrolled: bool) -> list[Event]:
+    def _announce(self, voice: HeardVoice, speaker: str) -> list[Event]:
         before = self._announced
-        if before and before.speaker == speaker:
+        if before and before.speaker == speaker and not voice.former_labels:
             return []
         time = round(max(self._turn_start, before.time if before else 0), 2)
         kind: Literal["start", "change"] = "change" if before else "start"
-        self._announced = Event(kind, time, speaker, is_enrolled, self._heard_seconds)
+        replaces, voice.former_labels = tuple(voice.former_labels) or None, []
+        is_enrolled = voice.name is not None
+        self._announced = Event(kind, time, speaker, is_enrolled, self._heard_seconds, replaces)
         return [self._announced]
 
     def _announce_stop(self, time: float) -> list[Event]:

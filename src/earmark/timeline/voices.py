@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from earmark.arrays import Floats
 from earmark.engines.probe import Probe
 from earmark.timeline.steps import Step
+from earmark.timeline.tries import SpeechPool
 
 
 @dataclass(frozen=True)
@@ -18,37 +19,42 @@ class LiveSettings:
 
     #: Each step of speech ends a window of this length, which is embedded.
     window_steps: int = 4
+    #: The builtin network's share in a window's cosines, beside another engine's.
+    second_opinion_share: float = 0.35
     #: A pause this long ends the turn.
     stop_steps: int = 4
 
     #: A window less similar than this to the present voice, or more to another, adds to the doubt.
     doubt_similarity: float = 0.58
     #: The shortfalls add up, and at this much a new turn begins.
-    change_doubt: float = 0.4
+    change_doubt: float = 0.33
 
     #: A turn joins a known voice at this similarity, or at the lower one if it is about to end.
-    join_similarity: float = 0.6
+    join_similarity: float = 0.7
     last_chance_similarity: float = 0.45
     #: Before then, one window needs this much more, two windows half as much more, and so on.
-    brief_margin: float = 0.3
-    #: Unless it is this similar, and this long, it takes a name only if the gallery agrees.
+    brief_margin: float = 0.1
+    #: A voice with a name is joined at this, but only if the gallery agrees.
+    join_name_similarity: float = 0.45
+    #: If a turn is this similar and this long, a score that one stranger in ten reaches will do.
     sure_similarity: float = 0.9
     sure_steps: int = 8
-    #: A turn that has joined no voice is somebody new once it is this long. One that is at least
-    #: `plausible_similarity` to a guest may be that guest, and is given longer.
+    sure_score: float = 1.3
+    #: A turn that has joined no voice is somebody new once it is this long. One that is this
+    #: similar to a guest, or to a voice with a name, may be that voice, and is given longer.
     new_voice_steps: int = 7
-    plausible_similarity: float = 0.35
-    plausible_voice_steps: int = 11
+    plausible_similarity: float = 0.28
+    plausible_name_similarity: float = 0.6
+    plausible_voice_steps: int = 13
     #: A turn that ends with no label still ends the turn before it, if it is this long.
     interruption_steps: int = 5
 
     #: A voice is first put to the gallery with this much speech, and again when that has grown.
     first_try_steps: int = 5
     try_growth: float = 1.4
-    #: It is named from this much of its latest speech.
-    kept_steps: int = 64
-    #: The first this many tries at a voice spend half of the false-accept rate.
-    early_tries: int = 4
+    #: A voice with no name is tried at least this often, and a name is checked this often.
+    retry_steps: int = 10
+    recheck_steps: int = 60
 
     #: What is assumed until the stream shows otherwise: the cosine of one voice's neighbouring
     #: windows, and that of two people heard at length.
@@ -87,16 +93,16 @@ class HeardVoice:
     """Every turn starts as a voice of its own, and most soon join one that is known."""
 
     centroid: Centroid
-    #: Its latest speech, a step at a time, and how many steps it has had in all.
-    speech: deque[Floats]
-    steps: int
+    #: Its latest speech, and how many steps it has had in all.
+    speech: SpeechPool = field(default_factory=SpeechPool)
+    steps: int = 0
     #: That speech as the gallery last heard it, and how many steps the voice had then.
     probe: Probe | None = None
     probed_at_steps: int = 0
-    #: How many chances it has had of a name.
-    tries: int = 0
     name: str | None = None
     guest: str | None = None
+    #: The guests' labels that it has lost since it was last announced.
+    former_labels: list[str] = field(default_factory=list)
 
     @property
     def label(self) -> str | None:
@@ -108,18 +114,28 @@ class HeardVoice:
 
     def add(self, window: Window) -> None:
         self.centroid += window.centroid
-        self.speech.append(window.steps[-1].samples)
+        self.hear(window.steps[-1])
+
+    def hear(self, step: Step) -> None:
+        self.speech.add(step.samples)
         self.steps += 1
+
+    def take_name(self, name: str | None) -> None:
+        self.name = name
+        if name and self.guest:
+            self.former_labels.append(self.guest)
+            self.guest = None
 
     def absorb(self, other: "HeardVoice") -> None:
         """Where both have a guest's label, that of the one who has said more stays."""
-        if other.guest and (other.windows > self.windows or not self.guest):
-            self.guest = other.guest
-        self.name = self.name or other.name
+        longer_first = sorted((self, other), key=lambda voice: -voice.windows)
+        labels = [voice.guest for voice in longer_first if voice.guest]
+        self.guest = labels[0] if labels else None
+        self.former_labels += other.former_labels + labels[1:]
+        self.take_name(self.name or other.name)
         self.centroid += other.centroid
-        self.speech.extend(other.speech)
+        self.speech.absorb(other.speech)
         self.steps += other.steps
-        self.tries = max(self.tries, other.tries)
 
 
 class Voices:
