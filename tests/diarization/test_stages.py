@@ -12,12 +12,15 @@ from earmark.arrays import unit_length
 from earmark.audio.decode import ChannelBlock, Origin
 from earmark.diarization.channels import blocks_of
 from earmark.diarization.clustering import Embedded, cluster
+from earmark.diarization.frames import SpeechFrames
+from earmark.diarization.pieces import cut_pieces
 from earmark.diarization.pipeline import diarize
+from earmark.diarization.rebuilding import with_unknown_voice
 from earmark.diarization.resegmentation import viterbi
 from earmark.diarization.result import Diarization, Segment
 from earmark.diarization.segmenters import NOBODY
 from earmark.diarization.settings import DEFAULT_SETTINGS, Settings, SpeakerCount
-from earmark.diarization.spans import merged, without
+from earmark.diarization.spans import changes, merged, without
 from earmark.errors import InputError
 from earmark.speech.detector import HOP
 
@@ -114,6 +117,37 @@ def test_a_pause_ends_a_turn_only_if_it_is_long_or_answered():
     ]
     assert [(s.start, s.end) for s in found.clean_segments(0)[:3]] == [(0, 2), (2.5, 3), (3.5, 4)]
     assert found.clean_segments(1) == [Segment(5.1, 5.6, 1)]
+
+
+def made_up_frames(times, **arrays):
+    count = len(times)
+    plain = {
+        "channels": np.zeros(count, int),
+        "overlap": np.zeros(count),
+        "local_speakers": np.full((count, 2), NOBODY),
+        "lulls": np.zeros(count, bool),
+        "breaks": np.zeros(count, bool),
+    }
+    return SpeechFrames(times, cepstra=None, windows=None, embeddings=None, **plain | arrays)
+
+
+@pytest.mark.parametrize(("silent_frames", "pieces"), [(0, 1), (20, 2)])
+def test_silence_within_a_lull_counts_towards_the_pause_that_parts_pieces(silent_frames, pieces):
+    places = np.arange(110)
+    lulls = (places >= 50) & (places < 60)
+    times = places + silent_frames * (places >= 55)
+    frames = made_up_frames(times, lulls=lulls, breaks=changes(lulls))
+    assert len(cut_pieces(frames, np.zeros(110, int), DEFAULT_SETTINGS)) == pieces
+
+
+@pytest.mark.parametrize(
+    ("length", "probability", "given"), [(100, 0.97, 100), (30, 0.97, 0), (100, 0.8, 0)]
+)
+def test_somebody_who_only_speaks_under_others_is_a_voice_if_it_is_sure(length, probability, given):
+    places = np.arange(1000)
+    frames = made_up_frames(places, overlap=probability * (places < length))
+    second = with_unknown_voice(frames, np.full(1000, NOBODY), 1, DEFAULT_SETTINGS)
+    assert (second == 1).sum() == given
 
 
 def test_the_shortcuts_of_long_recordings_change_little(shared_gallery):

@@ -14,7 +14,10 @@ from support import (
 
 from earmark import Audio, Excerpt, Gallery
 from earmark.diarization.result import Diarization
+from earmark.engines.cosine import CosineEngine
 from earmark.errors import EngineError
+from earmark.results import Candidate, Result
+from earmark.scoring.enrolled import EnrolledSpeakers
 from earmark.timeline.excerpts import excerpt_of
 
 TURNS = [
@@ -265,3 +268,35 @@ def test_the_reported_cases(segmenter, tmp_path):
     assert found == {name: near(*turns) for name, turns in CASES.items()}
     second_track = Excerpt(cases / "track-each.mkv", track=2)
     assert spans(gallery.timeline(second_track, segmenter=segmenter)) == near(("bob", 6, 12))
+
+
+def test_a_voice_that_only_resembles_somebody_who_is_there_stays_a_guest(
+    shared_gallery, monkeypatch
+):
+    found = shared_gallery.diarize(meeting(("june-2", 0, 6), ("ivrvoice-2", 0, 6))[0])
+
+    def speakers(*scores):
+        def all_june(enrolled, probes, query):
+            return [Result("", "match", "june", 6, (Candidate("june", s),), 3) for s in scores]
+
+        monkeypatch.setattr(EnrolledSpeakers, "name_voices", all_june)
+        voices = shared_gallery.name_voices(found).voices
+        assert all(voice.enrolled == (voice.score >= voice.threshold) for voice in voices)
+        return {voice.speaker for voice in voices}
+
+    assert speakers(9, 3.3) == speakers(3.3, 9) == {"june", "guest-1"}
+    assert speakers(9, 7) == {"june"}
+
+
+def test_progress_can_cancel_after_the_audio_has_been_read(shared_gallery, monkeypatch):
+    probes, probe = [], CosineEngine.probe
+    monkeypatch.setenv("EARMARK_THREADS", "1")
+    monkeypatch.setattr(CosineEngine, "probe", lambda *a: probes.append(a) or probe(*a))
+
+    def cancel_once_probing(done, total):
+        if probes:
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        shared_gallery.diarize(meeting(*TURNS)[0], progress=cancel_once_probing)
+    assert len(probes) == 1

@@ -13,6 +13,7 @@ import numpy as np
 
 from earmark.arrays import Floats, Ints, as_float32, unit_length
 from earmark.diarization.frames import SpeechFrames
+from earmark.diarization.segmenters import NOBODY
 from earmark.diarization.settings import FRAME_SECONDS, Settings, to_frames
 from earmark.diarization.spans import changes, runs
 
@@ -51,21 +52,36 @@ def _clean_stretches(
     is_overlap = frames.overlap > settings.unclean_probability
     if is_overlap[~frames.lulls].mean() > settings.most_unclean_share:
         is_overlap[:] = False
-    few_words, may_go_on = to_frames(settings.few_words_seconds), False
-    stretches: list[tuple[int, int]] = []
+    stretches: list[Piece] = []
     for start, end in runs(frames.breaks | changes(labels) | changes(is_overlap)):
-        if frames.lulls[start]:
-            may_go_on &= end - start < to_frames(settings.phrase_pause_seconds)
-        elif is_overlap[start]:
-            may_go_on = False
-        else:
-            if may_go_on and frames.lulls[start - 1] and end - start < few_words:
-                first, last = stretches[-1]
-                if labels[first] == labels[start] and last - first < few_words:
-                    start, _ = stretches.pop()
-            stretches.append((start, end))
-            may_go_on = True
-    return stretches
+        if frames.lulls[start] or is_overlap[start]:
+            continue
+        stretch = Piece(start, end)
+        if stretches and _are_one_phrase(stretches[-1], stretch, frames, labels, settings):
+            stretch = Piece(stretches.pop().start, end)
+        stretches.append(stretch)
+    return [(each.start, each.end) for each in stretches]
+
+
+def _are_one_phrase(
+    first: Piece, second: Piece, frames: SpeechFrames, labels: Ints, settings: Settings
+) -> bool:
+    """Whether two clean stretches are a few words of one voice, with only a short lull between."""
+    between = frames.lulls[first.end : second.start]
+    # By the clock, since frames that were not speech at all are left out.
+    pause_frames = frames.times[second.start] - frames.times[first.end - 1] - 1
+    longer_seconds = max(first.seconds, second.seconds)
+    if (
+        not (len(between) and between.all())
+        or not 0 < pause_frames < to_frames(settings.phrase_pause_seconds)
+        or longer_seconds >= settings.few_words_seconds
+    ):
+        return False
+    if labels[first.start] == labels[second.start]:
+        return True
+    # The draft voice of a word or two is little more than a guess, so the segmenter decides.
+    local = [frames.local_speakers[(each.start + each.end) // 2, 0] for each in (first, second)]
+    return bool(longer_seconds < settings.shortest_voice_seconds and NOBODY != local[0] == local[1])
 
 
 def by_label(pieces: Iterable[Piece], labels: Ints) -> dict[int, list[Piece]]:

@@ -14,7 +14,12 @@ from earmark.diarization.clustering import cluster
 from earmark.diarization.drafts import draft_labels
 from earmark.diarization.frames import SpeechFrames, SpeechStore, describe
 from earmark.diarization.pieces import worth_embedding
-from earmark.diarization.rebuilding import second_voices, segments_of, without_handovers
+from earmark.diarization.rebuilding import (
+    second_voices,
+    segments_of,
+    with_unknown_voice,
+    without_handovers,
+)
 from earmark.diarization.resegmentation import background_model
 from earmark.diarization.result import Diarization
 from earmark.diarization.segmenters import BuiltinSegmenter, Segmenter, load_segmenter
@@ -44,7 +49,7 @@ def diarize(
         source: The recording. An `Excerpt` keeps the recording's times.
         engine: Decides who is who, and makes the voices' probes.
         count: How many people speak in all, as far as that is known.
-        progress: Told the seconds read. It may raise, to cancel.
+        progress: Told the seconds read, also during the later stages. It may raise, to cancel.
         segmenter: By default, that of `load_segmenter()`.
         telephone: Whether the probes must also serve people who were enrolled from calls alone.
         settings: The method's constants.
@@ -58,22 +63,30 @@ def diarize(
         if (frames := store.gathered()) is None:
             return Diarization(seconds, engine.fingerprint, (), (), segmenter.name)
 
+        def still_working() -> None:
+            progress(seconds, seconds)
+
         # Cluster: the builtin network drafts, and the engine decides.
         background = background_model(frames, settings)
         drafts = draft_labels(frames, background, settings)
+        still_working()
         least_seconds = _least_heard_seconds(engine, segmenter, settings)
         pieces = worth_embedding(frames, drafts, count.least, least_seconds, settings)
-        probes = PieceProbes(engine, store)
+        probes = PieceProbes(engine, store, still_working)
         embedded = probes.embedded(pieces, frames, drafts, settings)
         voices, agreements = cluster(embedded, count, settings)
 
         # Rebuild.
+        still_working()
         labels = final_labels(frames, drafts, pieces, voices, agreements, background, settings)
-        layers = (
-            without_handovers(frames, labels, settings),
-            second_voices(frames, labels, settings),
-        )
+        still_working()
         found = probes.of_voices(frames, labels, telephone, settings)
+    second = second_voices(frames, labels, settings)
+    if len(found) < count.most:
+        second = with_unknown_voice(frames, second, len(found), settings)
+    if second.max() == len(found):
+        found.append(None)
+    layers = without_handovers(frames, labels, settings), second
     segments = segments_of(frames, layers, store.origins)
     return Diarization(seconds, engine.fingerprint, segments, tuple(found), segmenter.name)
 

@@ -54,6 +54,30 @@ def second_voices(frames: SpeechFrames, labels: Ints, settings: Settings) -> Int
     return second
 
 
+def with_unknown_voice(
+    frames: SpeechFrames, second: Ints, new_voice: int, settings: Settings
+) -> Ints:
+    """`second`, with `new_voice` in the sure overlaps that it leaves open, if there are many.
+
+    That is somebody who speaks only under others. They cannot be embedded, so they stay a guest.
+    """
+    is_overlap = frames.overlap > settings.overlap_probability
+    is_open = is_overlap & (second == NOBODY)
+    is_sure = is_open & (frames.overlap > settings.interjection_probability)
+    is_little = (
+        is_sure.sum() < to_frames(settings.unknown_overlap_seconds)
+        or is_sure.mean() < settings.unknown_overlap_share
+    )
+    is_echo = is_overlap.mean() > settings.most_unclean_share
+    if is_little or is_echo or frames.overlap[is_sure].max() < settings.unknown_overlap_probability:
+        return second
+    second = second.copy()
+    for start, end in runs(changes(is_open) | _gaps(frames)):
+        if is_sure[start:end].any():
+            second[start:end] = new_voice
+    return second
+
+
 def _voice_within(embedding: Floats, centroids: Floats, speaker: int, settings: Settings) -> int:
     """The voice that is left in an embedding once the speaker's is taken out, or `NOBODY`.
 

@@ -122,17 +122,17 @@ class Settings:
     # Clustering
 
     #: Groups of pieces are one voice down to this agreement.
-    same_voice_agreement: float = 0.78
+    same_voice_agreement: float = 0.75
     #: Chance moves the agreement of a group of one second by up to this. The doubt shrinks with
     #: this power of the group's length.
-    agreement_doubt: float = 0.47
+    agreement_doubt: float = 0.4
     doubt_exponent: float = 0.5
     #: Pieces with this cosine are the same audio. No voice is so steady over different words.
     repeat_cosine: float = 0.82
     #: A group shorter than this is too little known to rule anybody out.
     settled_seconds: float = 4.0
     #: Added where the segmenter hears two groups as one local speaker, as when music comes in.
-    same_local_speaker_bonus: float = 0.1
+    same_local_speaker_bonus: float = 0.15
     #: A group no longer than this is no voice of its own if it sounds like two others mixed.
     longest_mixture_seconds: float = 5.0
     #: The builtin network's share in an agreement. It errs on other pieces than the engine does,
@@ -178,6 +178,12 @@ class Settings:
     interjection_probability: float = 0.6
     #: The cosine with which a second voice must then show. Chance gives about half of this.
     interjection_cosine: float = 0.2
+    #: Second voices that fit nobody are a guest, if they add up to this, and to this share of the
+    #: speech. Echo gives less.
+    unknown_overlap_seconds: float = 1.0
+    unknown_overlap_share: float = 0.02
+    #: One of them must also be this probable. Loud music stays just under it.
+    unknown_overlap_probability: float = 0.93
     #: The voices within this of an overlap are taken to be the ones in it.
     overlap_reach_seconds: float = 0.3
     #: Words fade in and out over about this long, so so much of a lull is kept beside them.

@@ -1,6 +1,6 @@
 """From draft voices to people: what the engine hears, and the labels and probes that follow."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -27,15 +27,18 @@ from earmark.diarization.settings import Settings
 from earmark.engines.cosine import CosineEngine
 from earmark.engines.probe import Probe
 from earmark.models import Mixture
-from earmark.runtime.threads import parallel_map
+from earmark.runtime.threads import stream_map
 from earmark.speech.clips import MIN_SPEECH_SECONDS, Speech
 
 
 class PieceProbes:
     """The engine's probes of pieces. Each is made once, and serves clustering and naming alike."""
 
-    def __init__(self, engine: CosineEngine, store: SpeechStore) -> None:
-        self._engine, self._store = engine, store
+    def __init__(
+        self, engine: CosineEngine, store: SpeechStore, on_probe: Callable[[], None]
+    ) -> None:
+        """`on_probe` is called after each, on the caller's thread. It may raise, to cancel."""
+        self._engine, self._store, self._on_probe = engine, store, on_probe
         self._probes: dict[Piece, Probe] = {}
 
     def embedded(
@@ -94,11 +97,17 @@ class PieceProbes:
             )
             return self._engine.with_telephone(Probe.mean(probes), sample)
 
-        return parallel_map(probe, range(int(labels.max()) + 1))
+        found = []
+        for each in stream_map(probe, range(int(labels.max()) + 1)):
+            found.append(each)
+            self._on_probe()
+        return found
 
     def _hear(self, pieces: Sequence[Piece]) -> None:
-        probes = parallel_map(lambda piece: self._engine.probe(self._joined([piece])), pieces)
-        self._probes.update(zip(pieces, probes, strict=True))
+        probes = stream_map(lambda piece: self._engine.probe(self._joined([piece])), pieces)
+        for piece, probe in zip(pieces, probes, strict=True):
+            self._probes[piece] = probe
+            self._on_probe()
 
     def _joined(self, pieces: Iterable[Piece]) -> Speech:
         return Speech.join(self._store.speech(piece.start, piece.end) for piece in pieces)

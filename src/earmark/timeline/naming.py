@@ -9,6 +9,10 @@ from earmark.errors import EngineError
 from earmark.results import Result, Timeline, Turn, Voice
 from earmark.scoring.decision import DecisionRule
 from earmark.scoring.enrolled import EnrolledSpeakers, Query
+from earmark.scoring.evidence import reliability
+
+#: A second voice with the same name must reach this share of the first one's score.
+_NAMESAKE_SHARE = 0.55
 
 
 def name_diarization(
@@ -48,7 +52,27 @@ def _judged(
         return {}
     probes = {voice: probe for voice, probe in enumerate(diarization.voices) if probe}
     results = enrolled.name_voices(list(probes.values()), Query(rule, top=1))
-    return dict(zip(probes, results, strict=True))
+    return {
+        voice: _beside_namesakes(result, results)
+        for voice, result in zip(probes, results, strict=True)
+    }
+
+
+def _beside_namesakes(result: Result, results: Sequence[Result]) -> Result:
+    """A voice loses a name that another voice of the recording has earned far more surely.
+
+    The surer one shows what that person scores here. Somebody whom diarization has set apart from
+    them, and who scores much less, only resembles them.
+    """
+    if result.decision != "match":
+        return result
+    namesakes = (each for each in results if each.speaker == result.speaker)
+    surest = max(namesakes, key=lambda each: each.candidates[0].score)
+    shortness = min(reliability(result.speech_seconds) / reliability(surest.speech_seconds), 1)
+    needed = _NAMESAKE_SHARE * shortness**2 * surest.candidates[0].score
+    if result is surest or result.candidates[0].score >= needed:
+        return result
+    return replace(result, decision="unknown", speaker=None, threshold=round(needed, 4))
 
 
 def _voice(label: str, seconds: float, result: Result | None) -> Voice:
