@@ -33,10 +33,14 @@ def _speech(chapter: Path) -> np.ndarray:
     return joined * (0.05 / joined.std())
 
 
-def read_voices(folder: Path) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+def read_voices(folder: Path, most: int | None = None) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """For each speaker with two long chapters: one to enrol from, and one to speak from."""
     voices = {}
     for speaker in sorted(folder.iterdir()):
+        if len(voices) == most:
+            break
+        if len(list(speaker.iterdir())) < 2:
+            continue
         chapters = sorted(map(_speech, sorted(speaker.iterdir())), key=len, reverse=True)
         if len(chapters) > 1 and len(chapters[1]) >= 20 * RATE:
             voices[speaker.name] = chapters[1][: 20 * RATE], chapters[0]

@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 import wave
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,8 @@ COLLAR = 0.5
 def systems(arguments):
     """Each engine with the default segmenter, and `builtin` with its own too."""
     pairs = [(engine, "pyannote") for engine in arguments.engine]
-    return pairs + [("builtin", "builtin")] * ("builtin" in arguments.engine)
+    pairs += [("builtin", "builtin")] * ("builtin" in arguments.engine)
+    return [pair for pair in pairs if arguments.segmenter in (None, pair[1])]
 
 
 def gallery_of(enrolments, engine, scratch):
@@ -56,7 +58,7 @@ def senko_timelines():
         return None
     import senko
 
-    diarizer = senko.Diarizer(device="cpu", warmup=True, quiet=True)
+    diarizer = senko.Diarizer(device="cpu", warmup=False, quiet=True)
 
     def timeline(file):
         segments = (diarizer.diarize(str(file)) or {}).get("merged_segments", [])
@@ -67,36 +69,39 @@ def senko_timelines():
     return timeline
 
 
-def speed(voices, arguments, scratch):
+def speed(arguments, scratch):
     """One meeting, file to named timeline, in a process that has made one before."""
+    voices = read_voices(arguments.data / "voices", arguments.speakers + 2)
+    share = round(arguments.minutes * 60 * RATE / arguments.speakers)
+    voices = {name: (enrolment, talk[:share]) for name, (enrolment, talk) in voices.items()}
     meeting = assemble(voices, arguments.speakers, seed=0)
     file, seconds = as_file(meeting.audio, scratch), meeting.audio.seconds
-    opening = as_file(Audio(meeting.audio.samples[: 20 * RATE], RATE), scratch)
+    opening = as_file(Audio(meeting.audio.samples[: 10 * RATE], RATE), scratch)
 
-    def timed(timeline, rounds):
+    def timed(timeline):
+        """The best round's wall-clock and CPU seconds, and the DER."""
         timeline(opening)
-        times = []
-        for _ in range(rounds):
-            start = time.perf_counter()
+        rounds = []
+        for _ in range(arguments.rounds):
+            start, cpu_start = time.perf_counter(), time.process_time()
             found = timeline(file)
-            times.append(time.perf_counter() - start)
-        return min(times), diarization_errors(meeting.truth, found, collar=COLLAR).der
+            rounds.append((time.perf_counter() - start, time.process_time() - cpu_start))
+        return *min(rounds), diarization_errors(meeting.truth, found, collar=COLLAR).der
 
     results = {}
     for engine, segmenter in systems(arguments):
         gallery = gallery_of(meeting.enrolments, engine, scratch)
-        results[f"{engine}, {segmenter}"] = timed(
-            lambda path, g=gallery, s=segmenter: g.timeline(path, segmenter=s), rounds=3
-        )
+        results[f"{engine}, {segmenter}"] = timed(partial(gallery.timeline, segmenter=segmenter))
     if by_senko := senko_timelines():
-        results["senko"] = timed(by_senko, rounds=2)
-    heading(f"{arguments.speakers} people, {seconds:.0f} s", "Real time", "Beside senko", "DER")
-    for name, (taken, der) in results.items():
+        results["senko"] = timed(by_senko)
+    title = f"{arguments.speakers} people, {seconds:.0f} s"
+    heading(title, "Real time", "Beside senko", "CPU time", "DER")
+    for name, (taken, cpu_seconds, der) in results.items():
         ratio = f"{results['senko'][0] / taken:.1f}x" if by_senko else ""
-        row(name, f"{seconds / taken:.0f}x", ratio, f"{der:.1%}")
+        row(name, f"{seconds / taken:.0f}x", ratio, duration(cpu_seconds), f"{der:.1%}")
 
 
-def real(voices, arguments, scratch):
+def real(arguments, scratch):
     """Clips of real meetings, with overlaps scored."""
     references = sorted((arguments.data / "conversations").glob("*.rttm"))
     files = [as_file(read_audio(path.with_suffix(".opus")), scratch) for path in references]
@@ -117,8 +122,9 @@ def real(voices, arguments, scratch):
         report("senko", by_senko)
 
 
-def visitors(voices, arguments, scratch):
+def visitors(arguments, scratch):
     """A stranger speaks for 1 to 3 s between two enrolled people, who speak for 8 s each."""
+    voices = read_voices(arguments.data / "voices")
     hosts, strangers = list(voices)[:4], list(voices)[4:]
     pause = np.zeros(round(0.4 * RATE), np.float32)
     heading(f"{len(strangers)} brief strangers", "Given an enrolled name")
@@ -138,8 +144,9 @@ def visitors(voices, arguments, scratch):
         row(engine, f"{named} ({named / len(strangers):.0%})")
 
 
-def long(voices, arguments, scratch):
+def long(arguments, scratch):
     """The whole command, on meetings of eight people laid end to end."""
+    voices = read_voices(arguments.data / "voices", 20)
     meetings = [assemble(voices, 8, seed) for seed in range(3)]
     pcm = b"".join(to_pcm16(meeting.audio.samples).tobytes() for meeting in meetings)
     with wave.open(str(scratch / "long.wav"), "wb") as file:
@@ -149,8 +156,6 @@ def long(voices, arguments, scratch):
     people = {turn.speaker for meeting in meetings for turn in meeting.truth.turns}
     heading(f"{arguments.hours:g} hours, {len(people)} people", "Time", "Peak memory", "Voices")
     for engine, segmenter in systems(arguments):
-        if arguments.segmenter not in (None, segmenter):
-            continue
         gallery = gallery_of(meetings[0].enrolments, engine, scratch)
         options = (
             "--gallery",
@@ -184,10 +189,11 @@ if __name__ == "__main__":
     parser.add_argument("--engine", nargs="+", default=["campplus", "builtin"])
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--speakers", type=int, default=5, help="in `speed`")
+    parser.add_argument("--minutes", type=float, default=4, help="of speech at most, in `speed`")
+    parser.add_argument("--rounds", type=int, default=2, help="in `speed`")
     parser.add_argument("--hours", type=float, default=4, help="in `long`")
-    parser.add_argument("--segmenter", help="in `long`, try only this one")
+    parser.add_argument("--segmenter", help="try only this one")
     arguments = parser.parse_args()
-    voices = read_voices(arguments.data / "voices")
     with tempfile.TemporaryDirectory() as scratch:
         for name in arguments.only:
-            PARTS[name](voices, arguments, Path(scratch))
+            PARTS[name](arguments, Path(scratch))
