@@ -39,6 +39,7 @@ export function laneHeading(person, allSeconds, onCorrect) {
   const label = isGuest ? `Name ${speaker}` : `Correct ${speaker}`;
   const name = button("", () => onCorrect(person), { label, key: `person ${number}`, className: "who" });
   name.append(named(speaker), icon("edit"));
+  name.title = label;
   const guess =
     isNearMiss &&
     button(`might be ${nearest}`, () => onCorrect(person, nearest), { key: `person ${number}`, className: "link" });
