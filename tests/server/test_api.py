@@ -210,6 +210,9 @@ def test_schemathesis_finds_no_server_error(serve, gallery, tmp_path):
         "1",
         "--phases",
         "coverage,fuzzing",
+        # It cannot guess a job's id, so these would only ever answer 404.
+        "--exclude-path-regex",
+        r"\{job_id\}/",
     ]
     done = subprocess.run(command + options, capture_output=True, text=True, cwd=tmp_path)
     assert done.returncode == 0, done.stdout

@@ -87,9 +87,9 @@ export function correctTurn({ path, query }, turn, people) {
   }
 
   const body = [
+    listening(path, "This turn", turn),
     choices("Give this turn to", others),
     field(others.length ? "Or somebody else" : "Name", input),
-    listening(path, "This turn", turn),
   ];
   return ask({ title: `Who speaks at ${clock(turn.start)}?`, body, verb: "Save", submit });
 }

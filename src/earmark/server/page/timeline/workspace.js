@@ -144,7 +144,7 @@ export class Workspace {
     // Brackets need AltGr, which is Control and Alt, on many keyboards.
     const isCommand = metaKey || (ctrlKey && !altKey);
     const isPress = key === " " && target.closest("button, input, summary");
-    if (isCommand && key.toLowerCase() === "z") (shiftKey ? this.#redo : this.#undo).click();
+    if (isCommand && !event.repeat && key.toLowerCase() === "z") (shiftKey ? this.#redo : this.#undo).click();
     else if (!isCommand && !isPress && Object.hasOwn(keys, key)) keys[key]();
     else return;
     event.preventDefault();

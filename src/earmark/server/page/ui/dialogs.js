@@ -51,19 +51,18 @@ export function ask({ title, body = [], verb, cancel = "Cancel", isRisky = false
     { "aria-labelledby": id, "aria-describedby": no.autofocus ? `${id}-body` : undefined },
     form,
   );
-  let isSettled = !no.autofocus;
+  let isSettled = false;
   let submitting = null;
   let answer = null;
 
   function arm() {
     if (box) box.disabled = !isSettled;
-    if (yes) yes.disabled = !isSettled || box?.checked === false;
+    if (yes) yes.disabled = (no.autofocus && !isSettled) || box?.checked === false;
   }
 
   function leave(event) {
     event.preventDefault();
-    const isSecondTap = event.detail > 1 && !isSettled;
-    if (!submitting && !isSecondTap) dialog.close();
+    if (!submitting) dialog.close();
   }
 
   form.onsubmit = async (event) => {
@@ -76,6 +75,13 @@ export function ask({ title, body = [], verb, cancel = "Cancel", isRisky = false
     if (answer !== null) dialog.close();
   };
   dialog.oncancel = leave;
+  // The second tap of a double tap lands on whatever the first has put under the finger.
+  const ignoreSecondTap = (event) => {
+    if (event.detail < 2 || isSettled) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  dialog.addEventListener("click", ignoreSecondTap, { capture: true });
   setTimeout(() => {
     isSettled = true;
     arm();

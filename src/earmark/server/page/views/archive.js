@@ -65,7 +65,9 @@ audioInput($("archive-drop"), {
   hint: "or drop one here, to find where that person speaks",
   onFiles([file]) {
     clip = file;
-    if (location.hash.startsWith("#archive")) location.hash = "#archive/clip";
+    if (location.hash === "#archive/clip")
+      showArchive("clip"); // As it is after a reload.
+    else if (location.hash.startsWith("#archive")) location.hash = "#archive/clip";
   },
 });
 onPress($("archive-update"), () => startIndexing(summary, showOverview));
