@@ -132,7 +132,7 @@ class Settings:
     #: A group shorter than this is too little known to rule anybody out.
     settled_seconds: float = 4.0
     #: Added where the segmenter hears two groups as one local speaker, as when music comes in.
-    same_local_speaker_bonus: float = 0.15
+    same_local_speaker_bonus: float = 0.1
     #: A group no longer than this is no voice of its own if it sounds like two others mixed.
     longest_mixture_seconds: float = 5.0
     #: The builtin network's share in an agreement. It errs on other pieces than the engine does,

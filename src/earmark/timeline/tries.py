@@ -25,6 +25,8 @@ ROUND_STEPS = _POOLED_PIECES * _PIECE_STEPS
 _TRIES_IN_A_ROUND = 3.5
 #: The share of the rate that is left after the first round. Few people are first named later.
 _LATER_SHARE = 0.1
+#: Audio waits for the next try, which with nobody enrolled never comes.
+_MOST_WAITING_STEPS = 80
 #: Less than this at the end of the pool is not worth embedding.
 _FEWEST_STEPS = 3
 
@@ -43,7 +45,7 @@ class SpeechPool:
 
     def __init__(self) -> None:
         self._pieces: deque[Probe] = deque(maxlen=_POOLED_PIECES)
-        self._waiting: deque[Floats] = deque(maxlen=ROUND_STEPS)
+        self._waiting: deque[Floats] = deque(maxlen=_MOST_WAITING_STEPS)
 
     def add(self, step_samples: Floats) -> None:
         self._waiting.append(step_samples)
