@@ -209,7 +209,7 @@ def test_four_hours_are_drawn_only_where_they_show(visit, gallery, monkeypatch):
     expect(current).to_be_in_viewport()
     assert user.locator(".chart").evaluate("chart => chart.scrollLeft") > 500_000
     assert user.locator(".turns li").count() < 300
-    assert user.locator(".track canvas").first.evaluate("canvas => canvas.width") < 1100
+    assert user.locator(".track canvas").first.evaluate("canvas => canvas.width") < 2200
     user.get_by_label("Show the turns of").select_option("carlo")
     expect(user.get_by_text("600 of 4,800 turns")).to_be_visible()
 

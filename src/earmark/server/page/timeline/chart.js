@@ -1,4 +1,5 @@
 // The waveform and the lanes. The browser scrolls a wide, empty strip; only what shows is drawn.
+// It is drawn on sheets twice as wide as the view, so that most frames only slide them along.
 
 import { keepingFocus, make } from "../ui/dom.js";
 import { clock } from "../ui/format.js";
@@ -9,8 +10,10 @@ const MOST_PIXELS_PER_SECOND = 200;
 const NEAR_PIXELS = 4;
 const SEEK_KEYS = { ArrowLeft: -5, ArrowRight: 5, ArrowDown: -5, ArrowUp: 5, PageDown: -60, PageUp: 60 };
 
+const newSheet = () => ({ canvas: make("canvas"), playhead: make("i", { className: "playhead" }) });
+
 export class Chart {
-  #sound = { canvas: make("canvas") };
+  #sound = newSheet();
   /** Each has a person's `turns`, and the `canvas`, `colour` and `height` to draw them with. */
   #lanes = [];
   #laneList = make("div");
@@ -22,6 +25,8 @@ export class Chart {
   #isFitted = true;
   #isFollowing = true;
   #frame = null;
+  /** Where along the strip the sheets begin, in pixels. */
+  #paintedLeft = 0;
 
   /** `corner` goes beside the waveform. The chart lets go of the page when `signal` is aborted. */
   constructor(player, waveform, corner, signal) {
@@ -33,7 +38,7 @@ export class Chart {
       ariaValueMin: 0,
       ariaValueMax: Math.floor(player.seconds),
     };
-    this.#slider = make("div", { className: "track", ...range }, this.#sound.canvas);
+    this.#slider = make("div", { className: "track", ...range }, this.#sound.canvas, this.#sound.playhead);
     this.#slider.onkeydown = (event) => this.#onKey(event);
     this.#listenTo(this.#slider, []);
     this.#window.append(make("div", { className: "lane sound" }, corner, this.#slider), this.#laneList);
@@ -52,9 +57,10 @@ export class Chart {
 
   /** Each person has `turns`, a `tint` and the `heading` to stand beside their lane. */
   showPeople(people) {
-    this.#lanes = people.map(({ turns }) => ({ turns, canvas: make("canvas") }));
+    this.#lanes = people.map(({ turns }) => ({ turns, ...newSheet() }));
     const rows = people.map(({ heading, tint, turns }, place) => {
-      const track = make("div", { className: "track", ariaHidden: "true" }, this.#lanes[place].canvas);
+      const { canvas, playhead } = this.#lanes[place];
+      const track = make("div", { className: "track", ariaHidden: "true" }, canvas, playhead);
       this.#listenTo(track, turns);
       return make("div", { className: `lane ${tint}` }, heading, track);
     });
@@ -65,7 +71,7 @@ export class Chart {
   /** Zooms about a place on the track: by default the playhead if it shows, else the middle. */
   zoom(factor, aboutPixels) {
     const about = aboutPixels ?? (this.#showsPlayhead ? this.#playheadPixels : this.#width / 2);
-    const time = this.#view.start + about / this.#pixelsPerSecond;
+    const time = this.#start + about / this.#pixelsPerSecond;
     this.#setScale(this.#pixelsPerSecond * factor, time, about);
   }
 
@@ -73,9 +79,9 @@ export class Chart {
     this.#setScale(0, 0, 0);
   }
 
-  get #view() {
-    const pixelsPerSecond = this.#pixelsPerSecond;
-    return { start: this.element.scrollLeft / pixelsPerSecond, width: this.#width, pixelsPerSecond };
+  /** The time at the left edge. */
+  get #start() {
+    return this.element.scrollLeft / this.#pixelsPerSecond;
   }
 
   get #playheadPixels() {
@@ -88,7 +94,7 @@ export class Chart {
 
   #measure() {
     if (!this.element.clientWidth) return; // Another view is showing.
-    const start = this.#isFitted ? 0 : this.#view.start;
+    const start = this.#isFitted ? 0 : this.#start;
     this.#window.style.width = `${this.element.clientWidth}px`;
     this.#width = this.#slider.clientWidth;
     for (const lane of [this.#sound, ...this.#lanes]) {
@@ -113,15 +119,25 @@ export class Chart {
     this.#isFollowing = this.#showsPlayhead; // Somebody who scrolls away is not pulled back.
     this.#frame ??= requestAnimationFrame(() => {
       this.#frame = null;
-      this.#paint();
+      const slid = this.element.scrollLeft - this.#paintedLeft;
+      if (slid < 0 || slid > this.#width) this.#paint();
+      else this.#slide();
     });
   }
 
   #paint() {
     if (!this.#width) return;
-    const view = this.#view;
+    const [pixelsPerSecond, width] = [this.#pixelsPerSecond, this.#isFitted ? this.#width : 2 * this.#width];
+    this.#paintedLeft = Math.max(0, Math.round(this.element.scrollLeft - this.#width / 2));
+    const view = { start: this.#paintedLeft / pixelsPerSecond, width, pixelsPerSecond };
     paintSound(this.#sound, this.waveform, this.#lanes, view);
     for (const lane of this.#lanes) paintLane(lane, view);
+    this.#slide();
+  }
+
+  #slide() {
+    const translate = `${this.#paintedLeft - this.element.scrollLeft}px`;
+    for (const { canvas } of [this.#sound, ...this.#lanes]) canvas.style.translate = translate;
     this.#showPlayhead();
   }
 
@@ -132,7 +148,8 @@ export class Chart {
 
   #showPlayhead() {
     const { time, seconds } = this.player;
-    this.#window.style.setProperty("--playhead", `${this.#playheadPixels}px`);
+    const translate = `${Math.max(-10, Math.min(this.#playheadPixels, this.#width + 10))}px`;
+    for (const { playhead } of [this.#sound, ...this.#lanes]) playhead.style.translate = translate;
     this.#slider.ariaValueNow = Math.floor(time);
     this.#slider.ariaValueText = `${clock(time)} of ${clock(seconds)}`;
   }
@@ -151,7 +168,7 @@ export class Chart {
     };
     track.onclick = (event) => {
       if (drag?.hasMoved) return;
-      const time = this.#view.start + this.#pixelsAlong(event) / this.#pixelsPerSecond;
+      const time = this.#start + this.#pixelsAlong(event) / this.#pixelsPerSecond;
       const within = (slack) => turns.find(({ start, end }) => start - slack <= time && time < end + slack);
       const turn = within(0) ?? within(NEAR_PIXELS / this.#pixelsPerSecond);
       if (turn) this.player.play(turn.start, turn.end);

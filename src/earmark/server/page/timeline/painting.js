@@ -11,31 +11,32 @@ const BAR_PIXELS = 2;
 function prepared(canvas, width, height) {
   const size = [width, height].map((pixels) => Math.round(pixels * devicePixelRatio));
   if (canvas.width !== size[0] || canvas.height !== size[1]) [canvas.width, canvas.height] = size;
+  canvas.style.width = `${width}px`;
   const context = canvas.getContext("2d");
   context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
   context.clearRect(0, 0, width, height);
   return context;
 }
 
-/** Calls `draw(left, width)` for each turn in view. The briefest is still a pixel wide. */
+/** Calls `draw(left, width)` for each turn in view. Whole pixels are quick to fill, and none is under one. */
 function eachVisible(turns, { start, width, pixelsPerSecond }, draw) {
   for (const turn of turns) {
     const [left, right] = [(turn.start - start) * pixelsPerSecond, (turn.end - start) * pixelsPerSecond];
     if (left > width) break;
-    const clipped = Math.max(left, -10);
-    if (right >= 0) draw(clipped, Math.max(1, Math.min(right, width + 10) - clipped));
+    const clipped = Math.round(Math.max(left, -10));
+    if (right >= 0) draw(clipped, Math.max(1, Math.round(Math.min(right, width + 10)) - clipped));
   }
 }
 
 export function paintLane({ canvas, turns, colour, height }, view) {
   const context = prepared(canvas, view.width, height);
   context.fillStyle = colour;
-  context.beginPath();
   eachVisible(turns, view, (left, width) => {
-    if (width < 8) context.rect(left, 0, width, height);
-    else context.roundRect(left, 0, width - 1, height, 4);
+    if (width < 8) return context.fillRect(left, 0, width, height);
+    context.beginPath();
+    context.roundRect(left, 0, width - 1, height, 4);
+    context.fill();
   });
-  context.fill();
 }
 
 /** The waveform in its speakers' colours, under a ruler. */
@@ -46,14 +47,12 @@ export function paintSound({ canvas, colour, height, font }, waveform, lanes, vi
   const barSeconds = BAR_PIXELS / pixelsPerSecond;
 
   context.fillStyle = colour;
-  context.beginPath();
   // Bars are tied to the recording's time, not to the screen, or they would shimmer as it scrolls.
   for (let bar = Math.floor(start / barSeconds); (bar * barSeconds - start) * pixelsPerSecond < width; bar++) {
     const time = bar * barSeconds;
-    const half = Math.max(0.5, Math.min(1, waveform.level(time, time + barSeconds)) * (reach - 2));
-    context.rect(Math.round((time - start) * pixelsPerSecond), RULER_PIXELS + reach - half, BAR_PIXELS, 2 * half);
+    const half = Math.max(1, Math.round(Math.min(1, waveform.level(time, time + barSeconds)) * (reach - 2)));
+    context.fillRect(Math.round((time - start) * pixelsPerSecond), RULER_PIXELS + reach - half, BAR_PIXELS, 2 * half);
   }
-  context.fill();
 
   context.globalCompositeOperation = "source-atop";
   for (const lane of lanes) {
