@@ -8,15 +8,13 @@ embedded once, and random galleries are drawn from them.
 """
 
 import argparse
-import io
 from pathlib import Path
 
-import av
 import numpy as np
 from timing import heading, row
 
 from earmark.audio.channels import Room, through_telephone
-from earmark.audio.decode import read_audio
+from earmark.audio.codecs import G723_1
 from earmark.audio.signal import SPEECH_RATE
 from earmark.engines.catalogue import EngineSpec
 from earmark.evaluation.corpora import read_corpus
@@ -28,18 +26,6 @@ from earmark.speech.clips import Speech
 SIZES, GALLERIES = (1, 3, 5, 15, 30), 60
 
 
-def through_codec(audio):
-    file = io.BytesIO()
-    with av.open(file, "w", "nut") as output:
-        stream = output.add_stream("g723_1", 8000, layout="mono")
-        stream.bit_rate = 6300
-        samples = audio.samples * np.float32(0.5 / np.abs(audio.samples).max())
-        frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
-        frame.sample_rate, frame.pts = audio.sample_rate, 0
-        output.mux(stream.encode(frame) + stream.encode(None))
-    return read_audio(file)
-
-
 def channel(name):
     room = Room.random(SPEECH_RATE, np.random.default_rng(100))
 
@@ -48,7 +34,7 @@ def channel(name):
             return Speech(room(speech.audio, np.random.default_rng(len(speech.samples))).samples)
         if name == "call":
             line = through_telephone(speech.audio, np.random.default_rng(100))
-            return Speech(through_codec(line).samples)
+            return Speech(G723_1(line).samples)
         return speech
 
     return heard

@@ -8,6 +8,7 @@ from support import ENROLLED, clip, samples, small_network
 
 from earmark import Gallery
 from earmark.assets import ASSETS
+from earmark.audio.channels import with_noise
 from earmark.engines import cosine
 from earmark.engines.catalogue import EngineSpec
 from earmark.engines.shipped import shipped_engine
@@ -22,6 +23,16 @@ from earmark.speech.clips import Speech, read_speech
 def test_the_shipped_thresholds_were_fitted_to_the_shipped_models():
     fitted = json.loads((ASSETS / "thresholds.json").read_text())
     assert fitted["models"] == shipped_engine("builtin").fingerprint
+
+
+def test_the_gmm_counts_only_for_somebody_enrolled_in_quiet():
+    quiet = read_speech(clip("june-1"))
+    noisy = Speech(with_noise(quiet.audio, np.random.default_rng(0), 10).samples)
+    enrolled = EnrolledSpeakers.of(shipped_engine("builtin"), {"quiet": quiet, "noisy": noisy})
+    probe = enrolled.probe(noisy)
+    assert enrolled.scorer.gmm_cosine(probe, 0) > 0.05
+    assert enrolled.scorer.gmm_cosine(probe, 1) == 0
+    assert enrolled.scores(probe).values.argmax() == 1
 
 
 def test_a_frame_more_or_less_hardly_moves_the_embedding():

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import RATE, SHARED, VOICES, audio, clip, encode, needs_shared, samples, silence
 
+from earmark.audio.channels import random_room, through_room, with_noise
 from earmark.errors import NotEnoughSpeechError
 from earmark.speech import detector
 from earmark.speech.clips import read_speech, speech_pieces
@@ -42,6 +43,32 @@ def test_speech_is_found_where_it_is_at_any_level():
         assert speaking[110:240].mean() > 0.9
         assert not speaking[:88].any()
         assert not speaking[264:].any()
+
+
+def tune(seed):
+    """A reed with vibrato, over a plucked bass."""
+    rng, note = np.random.default_rng(seed), (SECONDS * 4).astype(int)
+    pitch = 220 * 2 ** (rng.integers(-5, 8, 20)[note] / 12) * (1 + 0.01 * np.sin(35 * SECONDS))
+    phase, age = 2 * np.pi * np.cumsum(pitch) / RATE, SECONDS % 0.25
+    reed = sum(np.sin(k * phase) / k * rng.uniform(0.2, 1) for k in range(1, 14))
+    bass = np.sin(2 * np.pi * 110 * SECONDS) * np.exp(-6 * (SECONDS % 0.5))
+    return (0.2 * (reed * np.minimum(age * 40, 1) * (age < 0.21) + bass)).astype(np.float32)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_music_is_not_speech_and_speech_over_it_keeps_its_speaker(seed, shared_gallery):
+    assert not detect(tune(seed)).speaking.any()
+    mixed = with_noise(audio(samples("june-3")), np.random.default_rng(seed), 10, tune(seed))
+    assert detect(mixed.samples).speaking.mean() > 0.85
+    assert shared_gallery.identify(mixed, closed_set=True).speaker == "june"
+
+
+def test_speech_from_across_a_hall_is_heard():
+    rng, kept = np.random.default_rng(0), []
+    for voice in VOICES:
+        hall = through_room(audio(samples(f"{voice}-3")), rng, random_room(RATE, rng, distant=True))
+        kept.append(detect(with_noise(hall, rng, 15).samples).audible.mean())
+    assert min(kept) > 0.8
 
 
 def test_blocks_of_any_size_give_the_offline_result():

@@ -22,6 +22,7 @@ torch = pytest.importorskip("torch", reason="needs the train extra")
 
 from earmark.training import recipe, trainer  # noqa: E402
 from earmark.training.export import load_weights  # noqa: E402
+from earmark.training.material import Material  # noqa: E402
 from earmark.training.network import SpeakerNetwork  # noqa: E402
 
 
@@ -41,26 +42,22 @@ def test_the_shipped_network_loads_back_into_pytorch():
 
 def test_training_learns_and_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch):
     monkeypatch.setattr(trainer, "_CHECKPOINT_STEPS", 5)
-    voices = [to_pcm16(samples(f"{name}-1")) for name in ("june", "carlo")]
+    voices = {name: to_pcm16(samples(f"{name}-1", 0, 9)) for name in ("june", "carlo")}
+    material = Material.of(voices, [], [], [], None)
     stages = [recipe.Stage(16, (0.003, 0.003), (0, 0), crop_seconds=0.5, batch=16)]
 
     def losses(name, steps=None):
         torch.manual_seed(0)
-        return list(
-            islice(
-                trainer.Trainer(voices, np.ones(2), SpeakerNetwork(), tmp_path / name).run(
-                    stages, [], []
-                ),
-                steps,
-            )
-        )
+        run = trainer.Trainer(material, SpeakerNetwork(), tmp_path / name).run(stages)
+        return list(islice(run, steps))
 
     unbroken = losses("whole.pt")
     assert np.mean(unbroken[-5:]) < 0.8 * np.mean(unbroken[:5])
     losses("broken.pt", 7)
     assert losses("broken.pt") == pytest.approx(unbroken[5:], rel=1e-3)
+    larger = Material.of(voices | {"twin": voices["june"]}, [], [], [], None)
     with pytest.raises(InputError, match="another corpus"):
-        trainer.Trainer(voices * 2, np.ones(4), SpeakerNetwork(), tmp_path / "whole.pt")
+        trainer.Trainer(larger, SpeakerNetwork(), tmp_path / "whole.pt")
 
 
 def test_a_fine_tuned_network_is_an_engine(run, corpus, tmp_path):
@@ -74,7 +71,8 @@ def test_the_other_shipped_models_can_be_remade(run, corpus, tmp_path, monkeypat
     monkeypatch.setattr(recipe, "DETECTOR_STEPS", 3)
     monkeypatch.setattr("earmark.training.material.is_held_out", lambda name, _: "-1.0" not in name)
     parts = [word for part in ("detector", "background", "thresholds") for word in ("--part", part)]
-    run("train", corpus, "--out", "mine", "--noise", corpus / "carlo-0.8", *parts)
+    sounds = ["--noise", corpus / "carlo-0.8", "--music", corpus / "june-0.8"]
+    run("train", corpus, "--out", "mine", *sounds, *parts)
     assert {file.name for file in (tmp_path / "mine").iterdir()} == {
         "detector.onnx",
         "background.npz",

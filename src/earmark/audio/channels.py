@@ -32,15 +32,19 @@ def line_limit(hz: Floats) -> Floats:
     return as_float32(np.clip((4000 - hz) / 250, 0, 1))
 
 
-def random_room(sample_rate: int, rng: np.random.Generator) -> Floats:
-    """An impulse response: the direct sound, then a noise tail whose treble dies sooner."""
-    seconds = np.arange(int(0.6 * sample_rate)) / sample_rate
-    reverberation_seconds = rng.uniform(0.2, 0.8)
+def random_room(sample_rate: int, rng: np.random.Generator, distant: bool = False) -> Floats:
+    """An impulse response: the direct sound, then a noise tail whose treble dies sooner.
+
+    A `distant` speaker is across a hall, which rings twice as long and drowns the direct sound.
+    """
+    size, extra_tail_db = (2, 9) if distant else (1, 0)
+    seconds = np.arange(int(0.6 * size * sample_rate)) / sample_rate
+    reverberation_seconds = size * rng.uniform(0.2, 0.8)
     noise = rng.standard_normal(len(seconds))
     bass = np.convolve(noise, np.hanning(9) / 4, "same")
     decay = 1000 ** (-seconds / reverberation_seconds)
     tail = (bass * decay + (noise - bass) * decay**1.5) * (seconds > rng.uniform(0.001, 0.008))
-    tail *= 10 ** (-rng.uniform(-6, 8) / 20) / np.linalg.norm(tail)
+    tail *= 10 ** ((extra_tail_db - rng.uniform(-6, 8)) / 20) / np.linalg.norm(tail)
     tail[0] = 1
     return as_float32(tail)
 

@@ -1,16 +1,12 @@
 """`calibrate` and `train`: fitting to a corpus."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from earmark.cli import corpora, options
 from earmark.cli.output import count, note, progress_bar
 from earmark.errors import InputError
-
-if TYPE_CHECKING:
-    pass
 
 #: In the order they are made: the network brings thresholds, which depend on the background.
 _PARTS = ("detector", "background", "network", "thresholds")
@@ -39,6 +35,7 @@ def calibrate(corpus_path: Path, gallery_path: Path | None) -> None:
 @corpora.out
 @click.option("--noise", type=options.PATH, help="A folder of noise recordings to mix in.")
 @click.option("--rooms", type=options.PATH, help="A folder of room impulse responses.")
+@click.option("--music", type=options.PATH, help="A folder of instrumental music to mix in.")
 @click.option(
     "--steps", type=click.IntRange(1), help="Stretch or shrink the network's schedule to this many."
 )
@@ -59,6 +56,7 @@ def train(
     out: Path,
     noise: Path | None,
     rooms: Path | None,
+    music: Path | None,
     steps: int | None,
     fine_tune: bool,
     favour: str | None,
@@ -72,7 +70,7 @@ def train(
         raise InputError("The detector learns what is not speech from --noise; give that folder.")
     out.mkdir(parents=True, exist_ok=True)
     with progress_bar("Reading") as progress:
-        material = read_material(corpora.read(corpus_path), noise, rooms, favour, progress)
+        material = read_material(corpora.read(corpus_path), noise, rooms, music, favour, progress)
     for part in (part for part in _PARTS if part in parts):
         with progress_bar(f"Making the {part}") as progress:
             if part == "network":

@@ -20,7 +20,7 @@ from earmark.speech.channel import FLOOR_BANDS, Channel
 from earmark.speech.clips import Speech
 
 #: Raise this when a change of code alters the voiceprints or scores of engines with a network.
-NETWORK_REVISION = b"2"
+NETWORK_REVISION = b"3"
 #: In a large gallery, only this many of the first embedder's favourites are put to the others.
 _SHORTLIST = 512
 #: A voiceprint keeps the noise floors of this many stretches of its speech, of 10 s or more
@@ -28,11 +28,19 @@ _SHORTLIST = 512
 _FLOORS, _FLOOR_SECONDS, _FLOOR_STEPS_PER_DB = 4, 10, 2
 #: Speech with less range than this was heard in a room already, and a second one only blurs it.
 _NOISY_RANGE_DB = 24
+#: With less range than this, a GMM learns the room or the line more than the voice. It would only
+#: lift the strangers who share them, so beside a network it is left out of that voiceprint.
+_GMM_RANGE_DB = 31
+#: The network then gains this share of the most that the GMM could add, so that impostors' highest
+#: scores are as high without it as with it.
+_STAND_IN_SHARE = 0.42
 #: Keeps the score of a clip against itself finite.
 _LIMIT_MARGIN = 1.01
 #: The cosine between a clip of 3 s and an impostor's voiceprint, as a share of that between
 #: the two people's voiceprints. A GMM needs longer to settle than a network does.
 _NETWORK_CLIP_SHARE, _GMM_CLIP_SHARE = 0.89, 0.6
+#: A GMM's vector is never zero in so many places at once.
+_TELLING_VALUES = 64
 _WIDEBAND, _NARROWBAND = False, True
 
 
@@ -115,12 +123,14 @@ class CosineEngine(Engine):
 
     def voiceprint_of(self, probes: Sequence[Probe], channels: Sequence[Channel]) -> Voiceprints:
         """From speech that is already embedded, and the channels that it came through."""
+        is_clear = not channels or max(each.range_db for each in channels) >= _GMM_RANGE_DB
         parts = []
         for band in (_WIDEBAND, _NARROWBAND):
             in_band = [self.centred(p.vectors, band) for p in probes if p.narrowband == band]
             for index, embedder in enumerate(self.embedders):
+                used = in_band if is_clear or index == 0 else []
                 zeros = np.zeros(embedder.size(band), np.float32)
-                parts.append(to_bytes(sum((vectors[index] for vectors in in_band), zeros)))
+                parts.append(to_bytes(sum((vectors[index] for vectors in used), zeros)))
         if self.network:
             floors = np.resize([each.floor_db for each in channels], _FLOORS * FLOOR_BANDS)
             parts.append(np.round(floors * _FLOOR_STEPS_PER_DB).clip(-127, 127).astype(np.int8))
@@ -138,6 +148,11 @@ class CosineEngine(Engine):
         limit = np.float32(_LIMIT_MARGIN * (first + self.ceilings[1] * sum(others)))
         stretched: Floats = np.arctanh(fused / limit)
         return stretched
+
+    def stand_in_weight(self, narrowband: bool) -> float:
+        """What the first embedder's cosine counts for in a voiceprint that has no other."""
+        first, *others = self.weights[narrowband]
+        return first + _STAND_IN_SHARE * self.ceilings[1] * sum(others)
 
     def columns(self, narrowband: bool) -> list[slice]:
         """Where each embedder's vector for that bandwidth lies in a voiceprint."""
@@ -159,6 +174,14 @@ class _CosineScorer(Scorer):
         self._everybody = np.arange(len(voiceprints))
         self._calls_only = np.asarray(~self._firsts[_WIDEBAND].any(axis=1))
         self.needs_telephone = bool(self._calls_only.any())
+        self._first_weights = [self._weights_of_first(band) for band in (_WIDEBAND, _NARROWBAND)]
+
+    def _weights_of_first(self, narrowband: bool) -> Floats:
+        """For each row: more where the GMM was left out, which a few of its values show."""
+        engine, start = self._engine, self._columns[narrowband][-1].start
+        has_gmm = self._voiceprints[:, start : start + _TELLING_VALUES].any(axis=1)
+        usual, stand_in = engine.weights[narrowband][0], engine.stand_in_weight(narrowband)
+        return as_float32(np.where(has_gmm, usual, stand_in))
 
     def __call__(self, probe: Probe) -> Scores:
         noisy, clear = self._engine.ceilings
@@ -179,7 +202,8 @@ class _CosineScorer(Scorer):
         engine = self._engine
         first, *others = engine.centred(vectors, narrowband)
         weights, columns = engine.weights[narrowband], self._columns[narrowband]
-        values = weights[0] * cosines(self._firsts[narrowband], rows, 0, first)
+        values = cosines(self._firsts[narrowband], rows, 0, first)
+        values *= self._first_weights[narrowband][rows]
         for vector, weight, span in zip(others, weights[1:], columns[1:], strict=True):
             chosen = self._shortlist(values, rows)
             found = cosines(self._voiceprints, rows[chosen], span.start, vector)
@@ -219,7 +243,8 @@ class _CosineScorer(Scorer):
         for place, (weight, span) in enumerate(zip(weights, columns, strict=True)):
             vectors = unit_length(as_float32(self._voiceprints[rows, span]))
             if place == 0:
-                table += weight * _NETWORK_CLIP_SHARE * vectors @ vectors.T
+                own = self._first_weights[narrowband][rows, None]
+                table += own * _NETWORK_CLIP_SHARE * vectors @ vectors.T
             else:
                 table += weight * np.minimum(
                     _GMM_CLIP_SHARE * vectors @ vectors.T, self._engine.ceilings[0]

@@ -21,19 +21,20 @@ from earmark.engines.probe import Probe
 from earmark.scoring.calibration import Calibration
 from earmark.scoring.evidence import colouring, ramp, reliability, sharing
 
-#: Some real rooms lift scores this many times as much as the mean simulated one does: noisy
-#: ones, and clear ones, where more of the microphone is heard.
-_WORST_NOISY_ROOM, _WORST_CLEAR_ROOM = 1.3, 1.8
+#: Some real rooms lift scores this many times as much as the mean simulated one does.
+_WORST_ROOM = 1.8
 #: The cohort all read English aloud, each at home. People who share a channel, or are unlike the
 #: cohort, mostly share more, such as an accent or a family. No simulation gives that.
 _POPULATION_LIFT = 2.5
+#: A GMM adds this where both it and the noise floor point to one microphone in a quiet room.
+_MICROPHONE_LIFT = 1.3
 #: A line's own noise hides how clear the caller is, so all calls count as this.
 _CALL_CLARITY = 0.8
 #: No gallery is quite like the cohort. The first is outvoted by its scores, and the second is not.
 _FIRST_MARGIN, _LASTING_MARGIN = 0.2, 0.1
 #: Among people unlike the cohort, or all alike, a few strangers come far closer than the rest:
 #: the one other child, say. These margins are for that, with one speaker and a clear clip.
-_UNFAMILIAR_MARGIN, _ALIKE_MARGIN = 1.7, 0.7
+_UNFAMILIAR_MARGIN, _ALIKE_MARGIN = 1.7, 0.8
 #: A gallery's voices begin to count as alike, and wholly so, when their scores are lifted this far.
 _UNLIKE_SHIFT, _ALIKE_SHIFT = 0.7, 2.0
 #: A larger gallery has shown more of its own tail, so the margins shrink by this power of its size.
@@ -41,11 +42,11 @@ _MARGIN_POWER = 1 / 3
 #: A line hides most of what those margins are for.
 _CALL_MARGIN_SHARE = 0.3
 #: How many speakers' scores the audio's evidence counts for, in the shift and in the spread.
-_SHIFT_WEIGHT, _SPREAD_WEIGHT = 0.8, 5.0
+_SHIFT_WEIGHT, _SPREAD_WEIGHT = 1.0, 5.0
 #: Taking off the mean of the others' scores narrows the spread by up to this much.
 _LEAST_SPREAD = 0.93
 #: A noisy clip shows less of how a gallery's voices differ: only this power of their spread.
-_NOISY_SPREAD_POWER = 0.3
+_NOISY_SPREAD_POWER = 0.15
 #: A score further than this above the rest is one person under two names, not an impostor.
 _MOST_EVIDENCE = 6.0
 #: The spread is read from this share of the highest scores, since false accepts come from those.
@@ -108,12 +109,14 @@ class Normaliser:
             narrowband, probe.seconds
         )
         clarity = _CALL_CLARITY if narrowband else probe.clarity
-        worst = _WORST_NOISY_ROOM + (_WORST_CLEAR_ROOM - _WORST_NOISY_ROOM) * clarity
-        shift = worst * lift * shared * reliability(probe.seconds)
+        shift = _WORST_ROOM * lift * shared
         if calibration.origin == "cohort":  # A user's own corpus has shown the population.
-            kinship = max(shared, self._novelty(row), colouring(self._scorer, probe, row))
-            population = _POPULATION_LIFT * kinship * clarity * reliability(probe.seconds)
-            shift = max(shift, population) + _FIRST_MARGIN
+            coloured = colouring(self._scorer, probe, row)
+            kinship = max(shared, self._novelty(row), coloured)
+            shift = max(shift, _POPULATION_LIFT * kinship * clarity)
+            shift += _MICROPHONE_LIFT * shared * coloured * clarity
+        shift *= reliability(probe.seconds)
+        shift += _FIRST_MARGIN * (calibration.origin == "cohort")
         return Impostors(shift, 1 + shared * (max(band.shared_spread for band in alike) - 1))
 
     def _gallery_shift(self, others: Floats, probe: Probe) -> float:

@@ -1,4 +1,4 @@
-"""Which 20 ms frames hold speech, by a network of 27,000 weights.
+"""Which 20 ms frames hold speech, by a network of 44,000 weights.
 
 An energy threshold would pass a barking dog, and any sound that passes can be given a name.
 """
@@ -31,7 +31,7 @@ _VOUCHED_FRAMES = 40
 #: quieter than it, in nepers of power (22 dB): a clean recording's pauses hide nothing.
 _AUDIBLE_ODDS, _AUDIBLE_FRAMES, _AUDIBLE_RANGE = -2.5, 50, 5.0
 #: Everything that a frame's flag depends on lies within this many frames of it.
-CONTEXT_FRAMES = 135
+CONTEXT_FRAMES = 151
 _BLOCK_FRAMES = 1500
 
 

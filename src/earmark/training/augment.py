@@ -7,11 +7,14 @@ from scipy import fft
 
 from earmark.arrays import Floats, Ints, as_float32
 from earmark.audio import channels
-from earmark.audio.signal import SPEECH_RATE
+from earmark.audio.codecs import G723_1, Codec
+from earmark.audio.signal import SPEECH_RATE, Audio
 
 #: A voice played 10% slower or faster counts as another speaker.
 SPEEDS = (1.0, 0.9, 1.1)
 _VARIANTS = 600
+#: Their delays are a few milliseconds at most, so crops can pass through end to end.
+_CALL_CODECS = (G723_1, Codec("libopus", 8000, 6000), Codec("libopus", 8000, 9000))
 
 
 def excerpt(samples: np.ndarray, length: int, rng: np.random.Generator) -> Floats:
@@ -40,6 +43,7 @@ class Augmenter:
         rooms: Sequence[Floats] = (),
         colour_db: float = 2.0,
         clean_share: float = 0.35,
+        distant_share: float = 0.0,
     ) -> None:
         rng = np.random.default_rng(0)
         hz = as_float32(np.fft.rfftfreq(length, 1 / SPEECH_RATE))
@@ -63,6 +67,8 @@ class Augmenter:
             for _ in variants
         ]
         self._rooms = [self._room(rooms if index % 2 else (), rng) for index in variants]
+        for index in range(round(distant_share * _VARIANTS)):
+            self._rooms[index] = fft.rfft(channels.random_room(SPEECH_RATE, rng, True), length)
         self._hisses = [
             _levelled(fft.rfft(rng.standard_normal(length, np.float32))) for _ in variants
         ]
@@ -107,9 +113,17 @@ class Augmenter:
         return spectra
 
     def degrade(
-        self, spectra: np.ndarray, rng: np.random.Generator, telephone_share: float = 0.2
+        self,
+        spectra: np.ndarray,
+        rng: np.random.Generator,
+        telephone_share: float = 0.2,
+        household: int = 1,
+        codec_share: float = 0.0,
     ) -> Floats:
-        """Waveforms [batch, length] at the level of loud 16-bit speech."""
+        """Waveforms [batch, length] at the level of loud 16-bit speech.
+
+        Each run of `household` crops shares one room, noise, microphone, line and codec.
+        """
 
         def pick(options: Sequence[np.ndarray]) -> np.ndarray:
             return options[int(rng.integers(len(options)))]
@@ -117,7 +131,9 @@ class Augmenter:
         def down(low_db: float, high_db: float) -> float:
             return 10 ** (-rng.uniform(low_db, high_db) / 20)
 
-        for spectrum in spectra:
+        coded = []
+        for first in range(0, len(spectra), household):
+            spectrum = spectra[first : first + household]
             is_call = rng.random() < telephone_share
             is_clean = rng.random() < (0.7 if is_call else self._clean_share)
             if not is_clean and rng.random() < 0.7:
@@ -132,4 +148,14 @@ class Augmenter:
                 _levelled(spectrum)
                 spectrum += pick(self._hisses) * down(13, 40)
                 spectrum *= self._line
-        return as_float32(fft.irfft(_levelled(spectra)) * np.float32(2000 * self.length))
+                if codec_share and rng.random() < codec_share:
+                    coded.append(slice(first, first + household))
+        waves = as_float32(fft.irfft(_levelled(spectra)) * np.float32(2000 * self.length))
+        for rows in coded:
+            waves[rows] = _through(_CALL_CODECS[rng.integers(len(_CALL_CODECS))], waves[rows])
+        return waves
+
+
+def _through(codec: Codec, crops: Floats) -> Floats:
+    heard = np.resize(codec(Audio(crops.ravel(), SPEECH_RATE)).samples, crops.shape)
+    return as_float32(heard * crops.std() / (heard.std() + 1e-9))

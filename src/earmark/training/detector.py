@@ -11,9 +11,11 @@ from earmark.arrays import Floats, Mask, as_float32
 from earmark.audio.signal import SPEECH_RATE
 from earmark.speech.detector import DETECTOR_BANK
 from earmark.training.augment import Augmenter, excerpt
+from earmark.training.material import Material
+from earmark.training.muon import Muon, take_step
 from earmark.training.network import TimeDelay
 
-_LENGTH, _BATCH = 40960, 32
+_LENGTH, _BATCH, _WIDTH = 40960, 32, 56
 _HOP = DETECTOR_BANK.framing.hop
 
 
@@ -21,14 +23,14 @@ class DetectorNetwork(nn.Module):
     """Log-mel frames [batch, frames, bands] to the log odds of speech [batch, frames].
 
     Levels are taken relative to the loudest frame nearby, so gain changes nothing. A frame's
-    result depends on 30 frames either side.
+    result depends on 46 frames either side, since a held note takes a second to tell from a vowel.
     """
 
     def __init__(self) -> None:
         super().__init__()
-        self.first = TimeDelay(DETECTOR_BANK.bands, 48, 1)
-        self.context = nn.ModuleList(TimeDelay(48, 48, reach) for reach in (2, 4, 8))
-        self.odds = nn.Linear(48, 1)
+        self.first = TimeDelay(DETECTOR_BANK.bands, _WIDTH, 1)
+        self.context = nn.ModuleList(TimeDelay(_WIDTH, _WIDTH, reach) for reach in (2, 4, 8, 16))
+        self.odds = nn.Linear(_WIDTH, 1)
 
     def forward(self, feats: Tensor) -> Tensor:
         level = nn.functional.max_pool1d(feats.amax(dim=2).unsqueeze(1), 31, 1, 15)
@@ -58,58 +60,63 @@ def _machine_sound(rng: np.random.Generator) -> Floats:
     return as_float32(cycle[(np.cumsum(pitch) / SPEECH_RATE * 4096).astype(int) % 4096] * gate)
 
 
-def _other_sound(noises: Sequence[Floats], rng: np.random.Generator) -> Floats:
+def _at_any_speed(sounds: Sequence[Floats], rng: np.random.Generator) -> Floats:
+    """An excerpt of one of them, at unit level. Speed makes many dogs of each dog."""
+    speed = rng.uniform(0.6, 1.4)
+    sound = excerpt(sounds[int(rng.integers(len(sounds)))], round(_LENGTH * speed) + 1, rng)
+    played = np.interp(np.arange(_LENGTH) * speed, np.arange(len(sound)), sound)
+    return as_float32(played / (played.std() + 1e-6))
+
+
+def _other_sound(material: Material, rng: np.random.Generator) -> Floats:
+    if material.music and rng.random() < 0.45:
+        return _at_any_speed(material.music, rng)
     if rng.random() < 0.2:
         return _machine_sound(rng)
     if rng.random() < 0.08:
         return rng.standard_normal(_LENGTH, np.float32)
-    speed = rng.uniform(0.6, 1.4)  # Makes many dogs of each dog.
-    sound = excerpt(noises[int(rng.integers(len(noises)))], round(_LENGTH * speed) + 1, rng)
-    return as_float32(np.interp(np.arange(_LENGTH) * speed, np.arange(len(sound)), sound))
+    return _at_any_speed(material.noises, rng)
 
 
 def _example(
-    voice: np.ndarray, noises: Sequence[Floats], rng: np.random.Generator
+    voice: np.ndarray, material: Material, rng: np.random.Generator
 ) -> tuple[Floats, Mask]:
     """Speech with a pause or another sound in it, or no speech at all; and where the speech is."""
     samples = excerpt(voice, _LENGTH, rng)
     samples /= samples.std() + 1e-6
     start, end = np.sort(rng.integers(-_LENGTH // 4, _LENGTH * 5 // 4, 2)).clip(0, _LENGTH)
-    start, end = ((0, _LENGTH), (0, 0), (start, end))[rng.choice(3, p=(0.35, 0.15, 0.5))]
+    start, end = ((0, _LENGTH), (0, 0), (start, end))[rng.choice(3, p=(0.4, 0.15, 0.45))]
     samples[start:end] = 0
     speaking = (samples.reshape(-1, _HOP) ** 2).mean(axis=1) > 0.005
     speaking = ndimage.binary_closing(np.pad(speaking, 8, "edge"), np.ones(9))[8:-8]
-    if end - start == _LENGTH or rng.random() < 0.4:
-        other = _other_sound(noises, rng)
+    if material.music and speaking.any() and rng.random() < 0.25:
+        samples += _at_any_speed(material.music, rng) * 10 ** (-rng.uniform(3, 20) / 20)
+    elif end - start == _LENGTH or rng.random() < 0.4:
+        other = _other_sound(material, rng)
         samples[start:end] = other[start:end] / (other.std() + 1e-6) * 10 ** rng.uniform(-1.5, 0.3)
     return samples, speaking
 
 
-def train_detector(
-    network: DetectorNetwork,
-    voices: Sequence[np.ndarray],
-    noises: Sequence[Floats],
-    rooms: Sequence[Floats],
-    steps: int,
-) -> Iterator[float]:
+def train_detector(network: DetectorNetwork, material: Material, steps: int) -> Iterator[float]:
     """Fit `network` in place, yielding each step's loss."""
-    rng = np.random.default_rng(0)
-    augmenter = Augmenter(_LENGTH, noises, rooms, colour_db=4, clean_share=0.5)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, 0.01, total_steps=steps, pct_start=0.1
+    rng, voices = np.random.default_rng(0), material.voices
+    augmenter = Augmenter(
+        _LENGTH, material.noises, material.rooms, colour_db=4, clean_share=0.5, distant_share=0.25
     )
+    hidden = [weight for weight in network.parameters() if weight.ndim == 2 and len(weight) > 1]
+    others = [weight for weight in network.parameters() if weight.ndim == 1 or len(weight) == 1]
+    optimisers = [Muon(hidden, lr=0, weight_decay=0.05), torch.optim.AdamW(others, weight_decay=0)]
     shares = np.sqrt([len(voice) for voice in voices])
-    for _ in range(steps):
+    for step in range(steps):
         speakers = rng.choice(len(voices), _BATCH, p=shares / shares.sum())
-        samples, speaking = zip(*(_example(voices[s], noises, rng) for s in speakers), strict=True)
+        samples, speaking = zip(
+            *(_example(voices[s], material, rng) for s in speakers), strict=True
+        )
         heard = augmenter.degrade(fft.rfft(np.array(samples)), rng)
         feats = torch.from_numpy(np.array([DETECTOR_BANK.log_energies(crop) for crop in heard]))
         length = rng.choice([40, feats.shape[1], feats.shape[1]])  # Short clips are mostly edge.
         targets = torch.from_numpy(as_float32(np.array(speaking)[:, :length]))
         loss = nn.functional.binary_cross_entropy_with_logits(network(feats[:, :length]), targets)
-        optimiser.zero_grad()
         loss.backward()
-        optimiser.step()
-        schedule.step()
+        take_step(optimisers, float(np.interp((step + 0.5) / steps, (0, 0.05, 1), (0, 0.012, 0))))
         yield float(loss.detach())

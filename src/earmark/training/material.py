@@ -1,7 +1,9 @@
 """A corpus read into memory for training, with some speakers held out."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +20,7 @@ from earmark.results import Progress, reported
 from earmark.runtime.threads import parallel_map, stream_map
 from earmark.speech.clips import Speech
 from earmark.training.augment import excerpt
+from earmark.training.balance import balanced
 from earmark.training.recipe import is_held_out
 
 #: Of each speaker. At this length, 5,000 speakers take 48 GB.
@@ -31,9 +34,12 @@ class Material:
     voices: list[Ints]
     #: 2 for each favoured speaker, else 1.
     favoured: Floats
+    #: The corpus of each voice.
+    corpora: np.ndarray
     held_out: dict[str, Ints]
     noises: list[Floats]
     rooms: list[Floats]
+    music: list[Floats]
 
     @classmethod
     def of(
@@ -41,6 +47,7 @@ class Material:
         speakers: dict[str, Ints],
         noises: list[Floats],
         rooms: list[Floats],
+        music: list[Floats],
         favour: str | None,
     ) -> "Material":
         held_out = {
@@ -54,13 +61,18 @@ class Material:
                 "Training needs at least 2 speakers with a second of speech; use hundreds."
             )
         favoured = np.array([1.0 + fnmatchcase(name, favour or "") for name in names])
-        return cls([speakers[name] for name in names], favoured, held_out, noises, rooms)
+        voices = [speakers[name] for name in names]
+        return cls(voices, favoured, corpora_of(names), held_out, noises, rooms, music)
 
     @property
     def shares(self) -> Floats:
         """How often to draw each voice: more if it has more speech, but not in proportion."""
         shares: Floats = np.sqrt([len(voice) for voice in self.voices]) * self.favoured
         return shares
+
+    @cached_property
+    def balanced_shares(self) -> Floats:
+        return balanced(self.shares, self.voices, self.corpora)
 
     @property
     def focused_shares(self) -> Floats:
@@ -80,6 +92,13 @@ class Material:
         ]
 
 
+def corpora_of(names: Iterable[str]) -> np.ndarray:
+    """A name's prefix gives its corpus. A rare prefix is only part of somebody's name."""
+    prefixes = np.array([name.rpartition("-")[0] for name in names])
+    _, places, counts = np.unique(prefixes, return_inverse=True, return_counts=True)
+    return np.where(counts[places] < 5, -1, places)
+
+
 def _loud_parts(source: Source) -> Ints:
     """Pauses are cut by level, since the detector is itself one of the things trained."""
     samples = read_audio(source).samples
@@ -92,7 +111,12 @@ def _loud_parts(source: Source) -> Ints:
 
 
 def read_material(
-    corpus: Corpus, noise: Path | None, rooms: Path | None, favour: str | None, progress: Progress
+    corpus: Corpus,
+    noise: Path | None,
+    rooms: Path | None,
+    music: Path | None,
+    favour: str | None,
+    progress: Progress,
 ) -> Material:
     def voice(speaker: str) -> Ints:
         parts, most = [], _MOST_SECONDS * SPEECH_RATE
@@ -108,5 +132,9 @@ def read_material(
 
     voices = reported(stream_map(voice, corpus.speakers), progress, len(corpus.speakers))
     return Material.of(
-        dict(zip(corpus.speakers, voices, strict=True)), sounds(noise), sounds(rooms), favour
+        dict(zip(corpus.speakers, voices, strict=True)),
+        sounds(noise),
+        sounds(rooms),
+        sounds(music),
+        favour,
     )

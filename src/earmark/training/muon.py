@@ -36,3 +36,12 @@ class Muon(torch.optim.Optimizer):
                 update = _orthogonalise(ahead).reshape(weight.shape)
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
                 weight.sub_(update, alpha=group["lr"] * 0.2 * max(ahead.shape) ** 0.5)
+
+
+def take_step(optimisers: Iterable[torch.optim.Optimizer], learning_rate: float) -> None:
+    """Muon for the hidden matrices and another optimiser for the rest, at one rate."""
+    for optimiser in optimisers:
+        for group in optimiser.param_groups:
+            group["lr"] = learning_rate
+        optimiser.step()
+        optimiser.zero_grad()

@@ -39,8 +39,10 @@ def make_network(
         load_weights(network, ASSETS / shipped.NETWORK)
     stretch = steps / sum(stage.steps for stage in stages) if steps else 1
     stages = tuple(replace(stage, steps=max(1, round(stage.steps * stretch))) for stage in stages)
-    trainer = Trainer(material.voices, material.shares, network, out / "checkpoint.pt")
-    losses = trainer.run(stages, material.noises, material.rooms)
+    trainer = Trainer(material, network, out / "checkpoint.pt")
+    if fine_tune and not trainer.step:
+        trainer.place_centres()
+    losses = trainer.run(stages)
     torch.set_flush_denormal(True)
     try:
         deque(reported(losses, progress, sum(stage.steps for stage in stages), trainer.step), 0)
@@ -62,9 +64,7 @@ def make_network(
 def make_detector(material: Material, out: Path, progress: Progress) -> Path:
     torch.manual_seed(0)
     network = DetectorNetwork()
-    losses = train_detector(
-        network, material.voices, material.noises, material.rooms, recipe.DETECTOR_STEPS
-    )
+    losses = train_detector(network, material, recipe.DETECTOR_STEPS)
     deque(reported(losses, progress, recipe.DETECTOR_STEPS), 0)
     export_onnx(network, DETECTOR_BANK.bands, "odds", out / "detector.onnx")
     return out / "detector.onnx"

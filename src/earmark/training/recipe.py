@@ -15,8 +15,16 @@ class Stage:
     batch: int = 128
     colour_db: float = 2.0
     clean_share: float = 0.35
+    telephone_share: float = 0.2
+    #: Of the calls.
+    codec_share: float = 0.0
     pitch_share: float = 0.0
+    pitch_semitones: float = 2.0
+    tempo_share: float = 0.0
     ripple_db: float = 0.0
+    #: So many crops share a channel, and their being alike costs this much.
+    household: int = 1
+    housemate_weight: float = 0.0
 
 
 def is_held_out(speaker: str, speech_seconds: float) -> bool:
@@ -27,8 +35,18 @@ def is_held_out(speaker: str, speech_seconds: float) -> bool:
 _VARIED = Stage(
     0, (0, 0), (0.2, 0.2), colour_db=2.5, clean_share=0.45, pitch_share=0.5, ripple_db=3.5
 )
-#: Gentle channels until the network has found the voice, then harsher; longer crops to finish.
-FROM_SCRATCH: tuple[Stage, ...] = (
+_SHARED = replace(
+    _VARIED,
+    telephone_share=0.25,
+    codec_share=0.25,
+    pitch_share=0.7,
+    pitch_semitones=3.0,
+    tempo_share=0.5,
+    household=4,
+    housemate_weight=15.0,
+)
+#: Each crop through a channel of its own: gentle ones until the network has found the voice.
+APART = (
     Stage(100, (0, 0.004), (0, 0)),
     Stage(500, (0.004, 0.004), (0, 0.067)),
     Stage(1000, (0.004, 0.004), (0.067, 0.2), colour_db=3, pitch_share=0.5),
@@ -37,9 +55,16 @@ FROM_SCRATCH: tuple[Stage, ...] = (
     replace(_VARIED, steps=400, learning_rate=(0.00127, 0.0005)),
     replace(_VARIED, steps=300, learning_rate=(0.0005, 0), crop_seconds=2.0, batch=96),
 )
-#: The new speakers' centres start at random, so the rate starts low.
-FINE_TUNING = (
-    replace(_VARIED, steps=200, learning_rate=(0, 0.001), margin=(0, 0.2)),
-    replace(_VARIED, steps=800, learning_rate=(0.001, 0)),
+#: Then in households, with longer crops to finish.
+TOGETHER = (
+    replace(_SHARED, steps=40, learning_rate=(0, 0.003)),
+    replace(_SHARED, steps=1160, learning_rate=(0.003, 0.003)),
+    replace(_SHARED, steps=1500, learning_rate=(0.003, 0.0008)),
+    replace(_SHARED, steps=600, learning_rate=(0.0008, 0), crop_seconds=2.0, batch=84),
 )
-DETECTOR_STEPS = 6000
+FROM_SCRATCH = APART + TOGETHER
+FINE_TUNING = (
+    replace(_SHARED, steps=50, learning_rate=(0, 0.001)),
+    replace(_SHARED, steps=950, learning_rate=(0.001, 0)),
+)
+DETECTOR_STEPS = 4000

@@ -14,16 +14,14 @@ from earmark.runtime.threads import parallel_map
 from earmark.scoring import cohort
 from earmark.scoring.thresholds import Thresholds
 from earmark.speech.clips import Speech
-from earmark.training.material import Material
+from earmark.training.material import Material, corpora_of
 
 #: Held-out speakers are few, so each is heard this often, from other speech where there is any.
 _ROUNDS = 3
 
 
 def fit_thresholds(engine: CosineEngine, material: Material) -> Thresholds:
-    # A name's prefix gives its corpus. A rare prefix is only part of somebody's name.
-    corpora = np.array([name.rpartition("-")[0] for name in material.held_out])
-    corpora[(corpora[:, None] == corpora).sum(axis=1) < 5] = ""
+    corpora = corpora_of(material.held_out)
     clips = [
         Speech(full_scale(samples)).clips(3 * cohort.PIECE_SECONDS)
         for samples in material.held_out.values()
