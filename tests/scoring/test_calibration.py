@@ -13,6 +13,7 @@ from earmark.scoring.calibration import SECONDS, Calibration
 from earmark.scoring.decision import DecisionRule
 from earmark.scoring.fitting import Trials, TrialSpeaker, fit_calibration, logistic_line
 from earmark.speech.clips import Speech, read_speech
+from earmark.training.recipe import is_held_out
 
 
 @pytest.mark.parametrize("speakers", [1, 5, 100])
@@ -50,9 +51,14 @@ def test_the_llr_line_matches_scikit_learn():
 
 @pytest.fixture(scope="module")
 def readers():
-    """Real people's speech: the first 4.5 s of each to enrol, and the rest to test."""
-    files = sorted((ASSETS / "cohort").iterdir())[:44]
-    speeches = [read_speech(file) for file in files]
+    """Real people's speech: the first 4.5 s of each to enrol, and the rest to test.
+
+    Those from 24 to 31 were held out of builtin's training, so it cannot know them by heart.
+    """
+    files = sorted((ASSETS / "cohort").iterdir())
+    unheard = [file for file in files if is_held_out(file.stem, speech_seconds=10)][:8]
+    others = [file for file in files if file not in unheard]
+    speeches = [read_speech(file) for file in (*others[:24], *unheard, *others[24:36])]
     return [TrialSpeaker(s.head(4.5), Speech(s.samples[72_000:])) for s in speeches]
 
 

@@ -34,15 +34,15 @@ _CALL_CLARITY = 0.8
 _FIRST_MARGIN, _LASTING_MARGIN = 0.2, 0.1
 #: Among people unlike the cohort, or all alike, a few strangers come far closer than the rest:
 #: the one other child, say. These margins are for that, with one speaker and a clear clip.
-_UNFAMILIAR_MARGIN, _ALIKE_MARGIN = 1.7, 0.8
+_UNFAMILIAR_MARGIN, _ALIKE_MARGIN = 1.7, 0.9
 #: A gallery's voices begin to count as alike, and wholly so, when their scores are lifted this far.
 _UNLIKE_SHIFT, _ALIKE_SHIFT = 0.7, 2.0
 #: A larger gallery has shown more of its own tail, so the margins shrink by this power of its size.
 _MARGIN_POWER = 1 / 3
-#: A line hides most of what those margins are for.
-_CALL_MARGIN_SHARE = 0.3
+#: A line hides half of what those margins are for.
+_CALL_MARGIN_SHARE = 0.5
 #: How many speakers' scores the audio's evidence counts for, in the shift and in the spread.
-_SHIFT_WEIGHT, _SPREAD_WEIGHT = 1.0, 5.0
+_SHIFT_WEIGHT, _SPREAD_WEIGHT = 1.4, 5.0
 #: Taking off the mean of the others' scores narrows the spread by up to this much.
 _LEAST_SPREAD = 0.93
 #: A noisy clip shows less of how a gallery's voices differ: only this power of their spread.
