@@ -90,7 +90,7 @@ def test_enrolling_a_voice_then_cutting_its_clips(run, episodes):
 def test_enrolling_twice_with_one_name_joins_two_voices(tmp_path, monkeypatch):
     monkeypatch.setattr(linking, "_STEPS_WHEN_SMALL", 99)  # So that one person is two voices.
     (tmp_path / "calls").mkdir()
-    for name in ("carlo-2", "carlo-3"):
+    for name in ("carlo-2", "carlo-telephone"):
         shutil.copy(clip(name), tmp_path / "calls")
     archive = Archive(tmp_path / "archive.db", tmp_path / "voices.db", "builtin")
     archive.index(tmp_path / "calls")

@@ -97,7 +97,7 @@ def talk(tmp_path_factory):
 def shows(tmp_path):
     """A folder to index, in which somebody who is not enrolled recurs."""
     folder = tmp_path / "shows"
-    write_wav(folder / "one.wav", meeting(("ivrvoice-1", 0, 7), ("carlo-2", 0, 7))[0].samples)
+    write_wav(folder / "one.wav", meeting(("ivrvoice-1", 0, 7), ("june-2", 0, 6))[0].samples)
     write_wav(folder / "two.wav", meeting(("ivrvoice-2", 0, 7))[0].samples)
     (folder / "broken.wav").write_text("not audio, whatever its name says")
     return folder

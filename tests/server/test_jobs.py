@@ -239,7 +239,7 @@ def test_the_archive_is_indexed_searched_and_played_by_id(gallery, shows, tmp_pa
     np.testing.assert_array_equal(read_audio(io.BytesIO(piece)).samples, expected)
     opened = f"/api/jobs/{client.post(f'/api/archive/files/{one}/timeline').json()['id']}"
     ended(client, opened)
-    assert speakers(client.get(f"{opened}/timeline").json()) == ["=Irina", "carlo"]
+    assert speakers(client.get(f"{opened}/timeline").json()) == ["=Irina", "june"]
 
     (shows / "one.wav").unlink()
     (shows / "one.wav").symlink_to(clip("carlo-1"))

@@ -42,7 +42,7 @@ def test_a_transcript_comes_back_named_by_the_audio_or_by_edited_turns(post):
     assert "my.rttm, line 1" in refusal.json()["error"]
 
 
-def test_a_timeline_is_scored_against_a_reference(post, pyannote):
+def test_a_timeline_is_scored_against_a_reference(post):
     scored = post("evaluate?collar=0.5", rttm=RTTM).json()
     assert scored["der"] < 0.03
     assert scored["wrong_name"] == pytest.approx(0.5, abs=0.03)

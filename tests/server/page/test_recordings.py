@@ -234,12 +234,12 @@ def test_an_archive_is_indexed_heard_named_and_searched(visit, gallery, shows, t
     assert downloaded(user, "Download the turns as CSV")[1].count(",Irina,") >= 2
 
     user.get_by_role("link", name="All voices").click()
-    user.choose("#archive-drop", clip("carlo-3"))
+    user.choose("#archive-drop", clip("june-3"))
     expect(files).to_have_text(["one.wav"])
     user.reload()  # The clip is gone, but the address is still its search's.
     expect(voices).to_contain_text(["Irina"])
-    user.choose("#archive-drop", clip("carlo-3"))
+    user.choose("#archive-drop", clip("june-3"))
     expect(files).to_have_text(["one.wav"])
     files.click()
     user.press("Open its timeline")
-    expect(lanes(user)).to_have_text(["Irina", "carlo"])
+    expect(lanes(user)).to_have_text(["Irina", "june"])
