@@ -122,10 +122,10 @@ class Settings:
     # Clustering
 
     #: Groups of pieces are one voice down to this agreement.
-    same_voice_agreement: float = 0.78
+    same_voice_agreement: float = 0.75
     #: Chance moves the agreement of a group of one second by up to this. The doubt shrinks with
     #: this power of the group's length.
-    agreement_doubt: float = 0.52
+    agreement_doubt: float = 0.4
     doubt_exponent: float = 0.5
     #: Pieces with this cosine are the same audio. No voice is so steady over different words.
     repeat_cosine: float = 0.82

@@ -58,7 +58,7 @@ class LiveSettings:
 
     #: What is assumed until the stream shows otherwise: the cosine of one voice's neighbouring
     #: windows, and that of two people heard at length.
-    usual_consistency: float = 0.3
+    usual_consistency: float = 0.35
     usual_overlap: float = 0.25
     #: Past this many, the voice that has said least is forgotten.
     most_voices: int = 256
