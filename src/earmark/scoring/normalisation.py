@@ -32,6 +32,8 @@ _MICROPHONE_LIFT = 1.3
 _CALL_CLARITY = 0.8
 #: No gallery is quite like the cohort. The first is outvoted by its scores, and the second is not.
 _FIRST_MARGIN, _LASTING_MARGIN = 0.2, 0.1
+#: The cohort gives few clips of 1 s, so their tail is less well known. By 2 s this is gone.
+_SHORT_CLIP_MARGIN = 0.1
 #: Among people unlike the cohort, or all alike, a few strangers come far closer than the rest:
 #: the one other child, say. These margins are for that, with one speaker and a clear clip.
 _UNFAMILIAR_MARGIN, _ALIKE_MARGIN = 1.7, 0.9
@@ -97,7 +99,8 @@ class Normaliser:
         margin = _UNFAMILIAR_MARGIN * self._novelty(row) + _ALIKE_MARGIN * alike
         heard = _CALL_MARGIN_SHARE if narrowband else probe.clarity
         heard *= reliability(probe.seconds) / reliability(MUTUAL_SECONDS)
-        return _LASTING_MARGIN + margin * heard * math.pow(len(self._sample), -_MARGIN_POWER)
+        margin *= heard * math.pow(len(self._sample), -_MARGIN_POWER)
+        return _LASTING_MARGIN + margin + _SHORT_CLIP_MARGIN * ramp(probe.seconds, 2.0, 1.0)
 
     def _from_audio(self, probe: Probe, row: int, narrowband: bool) -> Impostors:
         calibration, bands = self._calibration, self._calibration.bands
