@@ -30,7 +30,7 @@ def test_a_household_shares_its_channel_and_the_next_has_another():
 def test_a_household_comes_from_one_corpus_and_a_step_gives_one_batch():
     voice = to_pcm16(samples("june-3")[: 2 * RATE])
     speakers = {f"{corpus}-{number}": voice for corpus in "ab" for number in range(6)}
-    stage = replace(recipe.TOGETHER[0], crop_seconds=0.5, batch=32, codec_share=1)
+    stage = replace(recipe.HOUSEHOLDS[0], crop_seconds=0.5, batch=32, codec_share=1)
     batches = Batches(Material.of(speakers, [], [], [], None), stage)
     batch = batches(7)
     from_second_corpus = batch.speakers >= 6

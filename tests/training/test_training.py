@@ -60,8 +60,10 @@ def test_training_learns_and_a_resumed_run_equals_an_unbroken_one(tmp_path, monk
         trainer.Trainer(larger, SpeakerNetwork(), tmp_path / "whole.pt")
 
 
-def test_a_fine_tuned_network_is_an_engine(run, corpus, tmp_path):
-    assert "builtin:" in run("train", corpus, "--out", "mine", "--fine-tune", "--steps", 2).stderr
+@pytest.mark.parametrize("more", [[], ["--households"]])
+def test_a_fine_tuned_network_is_an_engine(more, run, corpus, tmp_path):
+    said = run("train", corpus, "--out", "mine", "--fine-tune", "--steps", 2, *more).stderr
+    assert "builtin:" in said
     gallery = Gallery(tmp_path / "voices.db", "builtin:mine/network.onnx")
     gallery.enroll_many({name: [clip(f"{name}-1")] for name in ("june", "allison")})
     assert gallery.identify(clip("june-3")).speaker == "june"

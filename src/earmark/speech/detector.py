@@ -1,4 +1,4 @@
-"""Which 20 ms frames hold speech, by a network of 44,000 weights.
+"""Which 20 ms frames hold speech, by a network of 45,000 weights.
 
 An energy threshold would pass a barking dog, and any sound that passes can be given a name.
 """

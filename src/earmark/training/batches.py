@@ -28,7 +28,8 @@ class Batches:
 
     def __init__(self, material: Material, stage: Stage) -> None:
         self._material, self._stage = material, stage
-        self._shares = material.balanced_shares / material.balanced_shares.sum()
+        shares = material.balanced_shares if stage.is_balanced else material.shares
+        self._shares = shares / shares.sum()
         length = round(stage.crop_seconds * SPEECH_RATE)
         self._augmenter = Augmenter(
             length,
@@ -51,7 +52,7 @@ class Batches:
         for crop in feats:
             vary_delivery(crop, stage, rng)
         for household in np.split(feats, len(speakers)):
-            vary_channel(household, stage.ripple_db, rng)
+            vary_channel(household, stage, rng)
         return Batch(feats, speakers, speakers.ravel() * len(SPEEDS) + speeds)
 
     def _household(self, rng: np.random.Generator) -> Ints:

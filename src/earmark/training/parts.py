@@ -31,10 +31,15 @@ _FEWEST_HELD_OUT = 20
 
 
 def make_network(
-    material: Material, out: Path, steps: int | None, fine_tune: bool, progress: Progress
+    material: Material,
+    out: Path,
+    steps: int | None,
+    fine_tune: bool,
+    households: bool,
+    progress: Progress,
 ) -> Path:
     torch.manual_seed(0)
-    network, stages = SpeakerNetwork(), recipe.FINE_TUNING if fine_tune else recipe.FROM_SCRATCH
+    network, stages = SpeakerNetwork(), recipe.schedule(fine_tune, households)
     if fine_tune:
         load_weights(network, ASSETS / shipped.NETWORK)
     stretch = steps / sum(stage.steps for stage in stages) if steps else 1

@@ -22,6 +22,9 @@ class Stage:
     pitch_semitones: float = 2.0
     tempo_share: float = 0.0
     ripple_db: float = 0.0
+    compressor_share: float = 0.0
+    #: Whether high voices are drawn as often as low ones.
+    is_balanced: bool = False
     #: So many crops share a channel, and their being alike costs this much.
     household: int = 1
     housemate_weight: float = 0.0
@@ -42,11 +45,13 @@ _SHARED = replace(
     pitch_share=0.7,
     pitch_semitones=3.0,
     tempo_share=0.5,
+    compressor_share=0.3,
+    is_balanced=True,
     household=4,
     housemate_weight=15.0,
 )
-#: Each crop through a channel of its own: gentle ones until the network has found the voice.
-APART = (
+#: Gentle channels until the network has found the voice, then harsher; longer crops to finish.
+FROM_SCRATCH = (
     Stage(100, (0, 0.004), (0, 0)),
     Stage(500, (0.004, 0.004), (0, 0.067)),
     Stage(1000, (0.004, 0.004), (0.067, 0.2), colour_db=3, pitch_share=0.5),
@@ -55,16 +60,21 @@ APART = (
     replace(_VARIED, steps=400, learning_rate=(0.00127, 0.0005)),
     replace(_VARIED, steps=300, learning_rate=(0.0005, 0), crop_seconds=2.0, batch=96),
 )
-#: Then in households, with longer crops to finish.
-TOGETHER = (
+#: What `--households` adds. The shipped network has had none of it: docs/model-card.md says why.
+HOUSEHOLDS = (
     replace(_SHARED, steps=40, learning_rate=(0, 0.003)),
     replace(_SHARED, steps=1160, learning_rate=(0.003, 0.003)),
     replace(_SHARED, steps=1500, learning_rate=(0.003, 0.0008)),
     replace(_SHARED, steps=600, learning_rate=(0.0008, 0), crop_seconds=2.0, batch=84),
 )
-FROM_SCRATCH = APART + TOGETHER
 FINE_TUNING = (
-    replace(_SHARED, steps=50, learning_rate=(0, 0.001)),
-    replace(_SHARED, steps=950, learning_rate=(0.001, 0)),
+    replace(_VARIED, steps=50, learning_rate=(0, 0.001)),
+    replace(_VARIED, steps=950, learning_rate=(0.001, 0)),
 )
 DETECTOR_STEPS = 4000
+
+
+def schedule(fine_tune: bool, households: bool) -> tuple[Stage, ...]:
+    if fine_tune:
+        return HOUSEHOLDS if households else FINE_TUNING
+    return FROM_SCRATCH + HOUSEHOLDS if households else FROM_SCRATCH

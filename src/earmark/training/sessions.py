@@ -77,13 +77,13 @@ def vary_delivery(crop: Floats, stage: Stage, rng: np.random.Generator) -> None:
         hidden[:] = hidden.mean()
 
 
-def vary_channel(crops: Floats, ripple_db: float, rng: np.random.Generator) -> None:
+def vary_channel(crops: Floats, stage: Stage, rng: np.random.Generator) -> None:
     """Alter a household's [crops, frames, bands] in place, all by one microphone and editor."""
-    if not ripple_db:
+    if not stage.ripple_db:
         return
     if rng.random() < 0.3:
         crops[:] = _denoised(crops, rng)
-    if rng.random() < 0.3:
+    if rng.random() < stage.compressor_share:
         crops[:] = _compressed(crops, rng)
     if rng.random() < 0.9:
-        crops += _ripple(crops.shape[2], ripple_db, rng)
+        crops += _ripple(crops.shape[2], stage.ripple_db, rng)

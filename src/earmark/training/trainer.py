@@ -18,7 +18,7 @@ from earmark.training.batches import Batch, Batches
 from earmark.training.losses import MarginClassifier, housemate_similarity
 from earmark.training.material import Material
 from earmark.training.muon import Muon, take_step
-from earmark.training.network import ATTENTION_HEADS, GATE_WIDTH, SpeakerNetwork
+from earmark.training.network import GATE_WIDTH, SpeakerNetwork
 from earmark.training.recipe import Stage
 
 _CHECKPOINT_STEPS = 200
@@ -39,7 +39,7 @@ class Trainer:
         hidden = {
             name: weight
             for name, weight in network.named_parameters()
-            if weight.ndim in (2, 4) and len(weight) not in (GATE_WIDTH, ATTENTION_HEADS)
+            if weight.ndim in (2, 4) and len(weight) != GATE_WIDTH
         }
         others = [w for name, w in network.named_parameters() if name not in hidden]
         groups: list[dict[str, Any]] = [
