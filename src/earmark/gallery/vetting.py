@@ -32,7 +32,7 @@ _ODD_SHARE, _STRANGER_SHARE = 0.6, 0.42
 _SAME_PITCH_SEMITONES, _PITCH_SECONDS = 2.3, 20.0
 #: They are if one scores this against the other once their shared channel is allowed for, or
 #: before that reaches a score that a shared room alone does not give.
-_ONE_PERSON_SCORE, _ONE_PERSON_PLAIN_SCORE = 1.25, 5.0
+_ONE_PERSON_SCORE, _ONE_PERSON_PLAIN_SCORE = 1.25, 4.4
 
 
 def voices_in(speech: Speech, judge: Recogniser) -> list[list[tuple[float, float]]]:

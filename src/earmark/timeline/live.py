@@ -182,16 +182,18 @@ class Stream:
         nearest, similarity = self._voices.nearest(voice.centroid, other_than=voice)
         may_be_known = similarity >= self._plausible_similarity(nearest)
         needs_label = self._needs_label(voice, may_be_known, is_last_chance)
+        # A turn that ends unlike every known voice is somebody new, even if it gets no label.
+        is_enough = voice.steps >= self._settings.first_try_steps
+        ends_as_newcomer = is_last_chance and is_enough and not may_be_known
         new_probe = None
-        if self._enrolled.names and (self._has_grown(voice) or needs_label):
+        if self._enrolled.names and (self._has_grown(voice) or needs_label or ends_as_newcomer):
             new_probe = voice.speech.probe(self._enrolled)
             voice.probe, voice.probed_at_steps = new_probe, voice.steps
         if nearest and self._are_one(voice, nearest, similarity, is_last_chance):
             voice = self._voices.join(voice, into=nearest)
         elif new_probe:
-            voice = self._put_to_gallery(
-                voice, new_probe, is_brief=not (voice.label or needs_label)
-            )
+            is_brief = not (voice.label or needs_label or ends_as_newcomer)
+            voice = self._put_to_gallery(voice, new_probe, is_brief)
         has_lost_its_name = voice in self._voices.known
         if not voice.label and (needs_label or has_lost_its_name):
             voice.guest = next(self._guest_labels)
