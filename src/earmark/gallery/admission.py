@@ -18,8 +18,8 @@ from earmark.scoring.enrolled import EnrolledSpeakers
 from earmark.scoring.recogniser import Recogniser
 from earmark.speech.clips import Speech
 
-#: How often somebody may be said to sound like another speaker who is not them.
-_TWIN_RULE = DecisionRule(false_accept=0.002)
+#: Somebody is said to sound like another speaker if, by default, they would get that name.
+_TWIN_RULE = DecisionRule()
 _TWIN_SECONDS = 4
 
 

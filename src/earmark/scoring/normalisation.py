@@ -27,9 +27,9 @@ _WORST_ROOM = 1.8
 #: cohort, mostly share more, such as an accent or a family. No simulation gives that.
 _POPULATION_LIFT = 2.5
 #: A GMM adds this where both it and the noise floor point to one microphone in a quiet room.
-_MICROPHONE_LIFT = 1.3
+_MICROPHONE_LIFT = 0.3
 #: A line's own noise hides how clear the caller is, so all calls count as this.
-_CALL_CLARITY = 0.8
+_CALL_CLARITY = 0.9
 #: No gallery is quite like the cohort. The first is outvoted by its scores, and the second is not.
 _FIRST_MARGIN, _LASTING_MARGIN = 0.2, 0.1
 #: The cohort gives few clips of 1 s, so their tail is less well known. By 2 s this is gone.
