@@ -25,9 +25,9 @@ class Codec:
         frame.sample_rate, frame.pts = audio.sample_rate, 0
         file = io.BytesIO()
         with av.open(file, "w", "nut") as output:
-            stream = output.add_stream(self.name, self.sample_rate, layout="mono")
+            bit_rate = {"b": str(self.bits_per_second)}
+            stream = output.add_stream(self.name, self.sample_rate, bit_rate, layout="mono")
             assert isinstance(stream, av.AudioStream)
-            stream.bit_rate = self.bits_per_second
             output.mux(stream.encode(frame) + stream.encode(None))
         return read_audio(file)
 

@@ -33,7 +33,7 @@ _NOISY_RANGE_DB = 24
 _GMM_RANGE_DB = 31
 #: The network then gains this share of the most that the GMM could add, so that impostors' highest
 #: scores are as high without it as with it.
-_STAND_IN_SHARE = 0.48
+_STAND_IN_SHARE = 0.4
 #: Keeps the score of a clip against itself finite.
 _LIMIT_MARGIN = 1.01
 #: The cosine between a clip of 3 s and an impostor's voiceprint, as a share of that between

@@ -27,9 +27,7 @@ _WORST_ROOM = 1.8
 #: cohort, mostly share more, such as an accent or a family. No simulation gives that.
 _POPULATION_LIFT = 2.5
 #: A GMM adds this where both it and the noise floor point to one microphone in a quiet room.
-_MICROPHONE_LIFT = 0.3
-#: A line's own noise hides how clear the caller is, so all calls count as this.
-_CALL_CLARITY = 0.9
+_MICROPHONE_LIFT = 0.5
 #: No gallery is quite like the cohort. The first is outvoted by its scores, and the second is not.
 _FIRST_MARGIN, _LASTING_MARGIN = 0.2, 0.1
 #: The cohort gives few clips of 1 s, so their tail is less well known. By 2 s this is gone.
@@ -47,6 +45,8 @@ _CALL_MARGIN_SHARE = 0.5
 _SHIFT_WEIGHT, _SPREAD_WEIGHT = 1.4, 5.0
 #: Taking off the mean of the others' scores narrows the spread by up to this much.
 _LEAST_SPREAD = 0.93
+#: A gallery that spreads further than this holds two kinds of voice, and not one wide kind.
+_MOST_SPREAD = 3.0
 #: A noisy clip shows less of how a gallery's voices differ: only this power of their spread.
 _NOISY_SPREAD_POWER = 0.15
 #: A score further than this above the rest is one person under two names, not an impostor.
@@ -95,7 +95,8 @@ class Normaliser:
         """For the strangers that the cohort cannot stand for. A user's own corpus can."""
         if self._calibration.origin != "cohort":
             return 0.0
-        alike = ramp(gallery_shift, _UNLIKE_SHIFT, _ALIKE_SHIFT)
+        # One pair says little of a population, and the audio's evidence still outweighs it.
+        alike = ramp(gallery_shift, _UNLIKE_SHIFT, _ALIKE_SHIFT) if len(self._sample) > 2 else 0.0
         margin = _UNFAMILIAR_MARGIN * self._novelty(row) + _ALIKE_MARGIN * alike
         heard = _CALL_MARGIN_SHARE if narrowband else probe.clarity
         heard *= reliability(probe.seconds) / reliability(MUTUAL_SECONDS)
@@ -111,7 +112,8 @@ class Normaliser:
         lift = max(band.shared_lift for band in alike) / calibration.scale_at(
             narrowband, probe.seconds
         )
-        clarity = _CALL_CLARITY if narrowband else probe.clarity
+        # A line's own noise hides how clear the caller is, so all calls count as clear.
+        clarity = 1.0 if narrowband else probe.clarity
         shift = _WORST_ROOM * lift * shared
         if calibration.origin == "cohort":  # A user's own corpus has shown the population.
             coloured = colouring(self._scorer, probe, row)
@@ -152,7 +154,7 @@ class Normaliser:
         mean = self._calibration.bands[narrowband].mean
         pairs = Scores(raw, np.full(len(raw), narrowband))
         scores = np.sort(_capped(self._calibration.standardise(pairs, MUTUAL_SECONDS) - mean))
-        return Impostors(float(scores.mean()), _tail_spread(scores, mean))
+        return Impostors(float(scores.mean()), min(_tail_spread(scores, mean), _MOST_SPREAD))
 
 
 def _weighted(value: float, weight: float, prior: float, prior_weight: float) -> float:
