@@ -148,8 +148,11 @@ def test_a_full_disk_loses_nothing(gallery, monkeypatch):
     [("enroll", "new", clip("ivrvoice-1")), ("speakers", "remove", "june")],
     ids=["add", "cut"],
 )
-def test_writes_that_the_system_refuses_lose_nothing(change, room, gallery):
+def test_writes_that_the_system_refuses_lose_nothing(change, room, gallery, monkeypatch):
     import resource
+
+    # Under the limit, Python would leave cut-off bytecode for every later process to fail on.
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
 
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
