@@ -68,6 +68,8 @@ class User:
         self.get_by_role("navigation").get_by_role("link", name=name).click()
 
     def choose(self, place, *files):
+        # Playwright would fill a picker that nobody can see yet, before the page has connected.
+        expect(self.locator("[data-view]:visible")).to_have_count(1)
         self.locator(f"{place} input[type=file]").set_input_files(files)
 
     def answer(self, text):
