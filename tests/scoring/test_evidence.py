@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -51,15 +52,15 @@ def test_novelty_agrees_with_leaving_each_speaker_out_in_turn():
         return vector @ np.linalg.solve(others.T @ others + ridge, vector)
 
     usual = [distance(vectors[i], np.delete(vectors[:40], i, axis=0)) for i in range(40)]
-    stretch = np.sqrt((np.mean(usual) + 1.35 * np.std(usual)) / distance(vectors[40], vectors[:40]))
+    stretch = np.sqrt((np.mean(usual) + 1.7 * np.std(usual)) / distance(vectors[40], vectors[:40]))
     assert Novelty(vectors[:40])(stretch * vectors[40]) == pytest.approx(0.5)
 
 
 class Crowd(Scorer):
     """Speakers whose scores against each other are `mutual`, heard `distance_db` from the clip."""
 
-    def __init__(self, mutual, distance_db):
-        self.mutual, self.distance_db = mutual, distance_db
+    def __init__(self, mutual, distance_db, silence):
+        self.mutual, self.distance_db, self.silence = mutual, distance_db, silence
 
     def __call__(self, probe):
         raise NotImplementedError
@@ -67,21 +68,37 @@ class Crowd(Scorer):
     def channel_distances_db(self, probe, rows):
         return np.full(len(rows), self.distance_db)
 
+    def gmm_silence(self, probe, row):
+        return self.silence
+
     def mutual_scores(self, rows, narrowband):
         return self.mutual[:0] if narrowband else self.mutual
 
 
-def normalised(values, mutual=(), distance_db=np.inf, novelty=0):
-    normaliser = Normaliser(
-        Crowd(np.array(mutual), distance_db), len(values), UNIT, lambda _: novelty
-    )
+def normalised(values, mutual=(), distance_db=np.inf, novelty=0, silence=0, origin="cohort"):
+    crowd, calibration = Crowd(np.array(mutual), distance_db, silence), replace(UNIT, origin=origin)
+    normaliser = Normaliser(crowd, len(values), calibration, lambda _: novelty)
     return normaliser(Scores(np.array(values), np.zeros(len(values), bool)), Probe(3, False, ()))
 
 
 def test_one_speakers_score_falls_as_the_channels_draw_together():
-    scores = [normalised([5.0], distance_db=distance)[0] for distance in (9, 5, 3, 1.6, 0.5)]
+    distances = (9, 5, 3, 1.6, 0.5)
+    scores = [normalised([5.0], distance_db=each, origin="held-out")[0] for each in distances]
     assert scores[0] == scores[1] > scores[2] > scores[3] == scores[4]
     assert scores[0] - scores[3] > 1.5
+    assert normalised([5.0], distance_db=1.6)[0] < 5 - 2.3
+
+
+def test_a_lone_speaker_needs_more_the_less_the_calibration_knows_of_strangers():
+    scores = [normalised([5.0], origin=origin)[0] for origin in ("cohort", "held-out", "user")]
+    assert scores[0] + 1 < scores[2] == 5
+    assert scores[0] < scores[1] < scores[2]
+    assert normalised([5.0, 0, 0, 0], [0] * 6)[0] > scores[0] + 0.8
+
+
+def test_without_the_gmms_long_tail_only_high_scores_count_for_more():
+    low, high = ([normalised([score], silence=s)[0] for s in (0, 1)] for score in (3.0, 5.0))
+    assert low[1] < low[0] < 2.33 < high[0] < high[1]
 
 
 def test_an_unfamiliar_voice_needs_more_even_where_the_gallery_shows_no_likeness():

@@ -41,9 +41,6 @@ def calibrate(corpus_path: Path, gallery_path: Path | None) -> None:
 )
 @click.option("--fine-tune", is_flag=True, help="Start from the shipped network.")
 @click.option(
-    "--households", is_flag=True, help="Finish with strangers who share a room, noise and line."
-)
-@click.option(
     "--favour", metavar="GLOB", help="Draw the speakers with matching names twice as often."
 )
 @click.option(
@@ -62,7 +59,6 @@ def train(
     music: Path | None,
     steps: int | None,
     fine_tune: bool,
-    households: bool,
     favour: str | None,
     parts: tuple[str, ...],
 ) -> None:
@@ -78,7 +74,7 @@ def train(
     for part in (part for part in _PARTS if part in parts):
         with progress_bar(f"Making the {part}") as progress:
             if part == "network":
-                made = makers.make_network(material, out, steps, fine_tune, households, progress)
+                made = makers.make_network(material, out, steps, fine_tune, progress)
                 note(f"Use it with: earmark engine use builtin:{made}")
             else:
                 note(f"Wrote {makers.OTHER_PARTS[part](material, out, progress)}.")

@@ -45,7 +45,7 @@ SUSPICION = Evidence(ratio=0.72, margin=0.33)
 CAUTION = Evidence(ratio=0.8, margin=0.24)
 #: One voice in about seventy differs this much from itself, as a reader who acts a part does.
 #: Enough to refuse a clip on, unless other evidence speaks for one person.
-PRESUMPTION = Evidence(ratio=0.62, margin=0.58, fewest_windows=2)
+PRESUMPTION = Evidence(ratio=0.62, margin=0.6, fewest_windows=2)
 #: Enough to refuse a clip on, whatever else is known.
 PROOF = Evidence(ratio=0.47, margin=0.58, fewest_windows=2)
 

@@ -116,10 +116,13 @@ class _Groups:
         copies = (pieces.vectors @ pieces.vectors.T > settings.repeat_cosine).sum(axis=1)
         seconds = pieces.seconds / np.maximum(copies, 1)
         self._totals, self._seconds = weights.sum(axis=0), seconds @ (weights > 0)
-        local = np.setdiff1d(pieces.local_speakers, NOBODY)
-        spoken_by = (pieces.local_speakers[:, None] == local) * seconds[:, None]
-        #: [groups, local speakers], in seconds.
-        self._local = as_float32((weights > 0).T @ spoken_by)
+
+        def seconds_by(labels: Ints) -> Floats:
+            has_label = labels[:, None] == np.setdiff1d(labels, NOBODY)
+            return as_float32((weights > 0).T @ (has_label * seconds[:, None]))
+
+        #: [groups, local speakers] and [groups, drafts], in seconds.
+        self._local, self._drafts = seconds_by(pieces.local_speakers), seconds_by(pieces.drafts)
         self._settings = settings
 
     def __len__(self) -> int:
@@ -161,7 +164,9 @@ class _Groups:
         one gets the benefit of the doubt, which two groups of like length do not.
         """
         settings = self._settings
-        shorter = np.minimum.outer(self._seconds, self._seconds)
+        shorter = np.minimum.outer(self._seconds, self._seconds).clip(
+            settings.most_doubtful_seconds
+        )
         longer = np.maximum(
             np.maximum.outer(self._seconds, self._seconds), settings.settled_seconds
         )
@@ -170,17 +175,21 @@ class _Groups:
         return needed
 
     def _surplus(self) -> Floats:
-        # The share of one group's speech whose local speakers are in the other too.
-        shared = self._local @ as_float32(self._local > 0).T / self._seconds[:, None]
-        bonus = self._settings.same_local_speaker_bonus * np.maximum(shared, shared.T)
+        bonus = self._settings.same_local_speaker_bonus * self._in_common(self._local)
+        bonus += self._settings.same_draft_bonus * self._in_common(self._drafts)
         surplus: Floats = self._between() + bonus - self._needed()
         np.fill_diagonal(surplus, -np.inf)
         return surplus
 
+    def _in_common(self, labelled: Floats) -> Floats:
+        """[groups, groups]: the share of either's speech whose labels are in the other too."""
+        shares = labelled @ as_float32(labelled > 0).T / self._seconds[:, None]
+        return np.maximum(shares, shares.T)
+
     def _join(self, preference: Floats) -> None:
         kept, dropped = np.unravel_index(preference.argmax(), preference.shape)
-        tables = self.weights.T, self._sums, self._sums.T, self._totals, self._seconds, self._local
-        for table in tables:
+        tables = self.weights.T, self._sums, self._sums.T, self._totals, self._seconds
+        for table in (*tables, self._local, self._drafts):
             table[kept] += table[dropped]
         self._drop(dropped)
 
@@ -188,4 +197,4 @@ class _Groups:
         others = np.arange(len(self)) != group
         self.weights, self._sums = self.weights[:, others], self._sums[np.ix_(others, others)]
         self._totals, self._seconds = self._totals[others], self._seconds[others]
-        self._local = self._local[others]
+        self._local, self._drafts = self._local[others], self._drafts[others]

@@ -87,7 +87,7 @@ def diarize(
     if second.max() == len(found):
         found.append(None)
     layers = without_handovers(frames, labels, settings), second
-    segments = segments_of(frames, layers, store.origins)
+    segments = segments_of(frames, layers, store.origins, settings)
     return Diarization(seconds, engine.fingerprint, segments, tuple(found), segmenter.name)
 
 

@@ -117,7 +117,7 @@ def _voices_of_local_speakers(frames: SpeechFrames, labels: Ints, is_clean: Mask
 
 
 def segments_of(
-    frames: SpeechFrames, layers: Sequence[Ints], origins: Sequence[Origin]
+    frames: SpeechFrames, layers: Sequence[Ints], origins: Sequence[Origin], settings: Settings
 ) -> tuple[Segment, ...]:
     """Each voice's segments, in order of starting time. A layer is a voice for each frame."""
     spans: dict[tuple[int, int], list[tuple[int, int]]] = {}
@@ -133,6 +133,8 @@ def segments_of(
             origin = origins[channel]
             for span in merged(own):
                 start, end = (round(frame * FRAME_SECONDS, 2) for frame in span)
-                yield Segment(start, end, voice, origin.channel, origin.track)
+                # Less is a sliver where two boundaries nearly agree, and nobody's speech.
+                if span[1] - span[0] >= to_frames(settings.cell_seconds):
+                    yield Segment(start, end, voice, origin.channel, origin.track)
 
     return tuple(sorted(segments(), key=lambda segment: (segment.start, segment.end)))

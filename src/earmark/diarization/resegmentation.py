@@ -80,12 +80,12 @@ def label_frames(
 
     def search(part: slice) -> Ints:
         starts, costs = _cells(frames, part, settings)
-        scores = np.where(allowed[frames.channels[starts]], 0.0, RULED_OUT)
-        for each in evidence:
-            scores += _spread_over_cells(each, starts, part.stop)
+        scores = np.sum([_spread_over_cells(each, starts, part.stop) for each in evidence], axis=0)
         if models:
             fits = _gmm_scores(frames.cepstra[part], starts - part.start, models, settings)
-            scores += settings.gmm_weight * fits * ~frames.lulls[starts, None]
+            scores += settings.gmm_weight * fits
+        scores[frames.lulls[starts]] = 0  # Silence speaks for nobody.
+        scores[~allowed[frames.channels[starts]]] += RULED_OUT
         return np.repeat(viterbi(as_float32(scores), costs), np.diff(starts, append=part.stop))
 
     parts = slices(len(frames), to_frames(settings.search_seconds))

@@ -122,17 +122,20 @@ class Settings:
     # Clustering
 
     #: Groups of pieces are one voice down to this agreement.
-    same_voice_agreement: float = 0.75
-    #: Chance moves the agreement of a group of one second by up to this. The doubt shrinks with
-    #: this power of the group's length.
-    agreement_doubt: float = 0.4
-    doubt_exponent: float = 0.5
+    same_voice_agreement: float = 0.8
+    #: Chance moves a group's agreement by up to this, over this power of its length in seconds.
+    agreement_doubt: float = 0.6
+    doubt_exponent: float = 0.9
+    #: A shorter group than this gets no more doubt, or any brief stranger would pass for somebody.
+    most_doubtful_seconds: float = 1.5
     #: Pieces with this cosine are the same audio. No voice is so steady over different words.
     repeat_cosine: float = 0.82
     #: A group shorter than this is too little known to rule anybody out.
     settled_seconds: float = 4.0
     #: Added where the segmenter hears two groups as one local speaker, as when music comes in.
     same_local_speaker_bonus: float = 0.1
+    #: And where they are one draft voice, which every window of their speech had a say in.
+    same_draft_bonus: float = 0.1
     #: A group no longer than this is no voice of its own if it sounds like two others mixed.
     longest_mixture_seconds: float = 5.0
     #: The builtin network's share in an agreement. It errs on other pieces than the engine does,
@@ -150,7 +153,7 @@ class Settings:
     #: The grain at which the speaker may change.
     cell_seconds: float = 0.1
     #: What a cosine counts for: a window's with a voice, and a piece's by the engine.
-    window_weight: float = 20.0
+    window_weight: float = 14.0
     piece_weight: float = 15.0
     #: What the GMMs' mean log-likelihood of a frame counts for.
     gmm_weight: float = 2.0

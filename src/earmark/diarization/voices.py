@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from earmark.arrays import Floats, Ints, unit_length
+from earmark.arrays import Floats, Ints, as_float32, unit_length
 from earmark.diarization.clustering import Embedded
 from earmark.diarization.frames import SpeechFrames, SpeechStore
 from earmark.diarization.pieces import (
@@ -128,7 +128,9 @@ def final_labels(
     allowed = np.zeros((frames.channels.max() + 1, count), bool)
     allowed[frames.channels[[piece.start for piece in pieces]], voices] = True
 
-    scores = settings.piece_weight * agreements
+    # The agreement of a syllable or two is mostly chance.
+    trust = np.array([min(piece.seconds / settings.shortest_voice_seconds, 1) for piece in pieces])
+    scores = as_float32(settings.piece_weight * trust[:, None] * agreements)
     for voice in range(count):  # Each voice keeps its longest piece, so none is lost in the search.
         longest = max(np.flatnonzero(voices == voice).tolist(), key=lambda row: pieces[row].seconds)
         scores[longest, np.arange(count) != voice] = RULED_OUT

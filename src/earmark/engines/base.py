@@ -53,6 +53,10 @@ class Scorer(ABC):
         """What a GMM beside the network makes of a wideband clip and that speaker, or 0."""
         return 0.0
 
+    def gmm_silence(self, probe: Probe, row: int) -> float:
+        """How far noise, in the clip or the enrolment, leaves such a GMM without a say: 0 to 1."""
+        return 0.0
+
     def mutual_scores(self, rows: Ints, narrowband: bool) -> Floats:
         """The score of each pair of those speakers who were enrolled in that bandwidth.
 

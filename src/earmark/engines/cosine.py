@@ -174,14 +174,13 @@ class _CosineScorer(Scorer):
         self._everybody = np.arange(len(voiceprints))
         self._calls_only = np.asarray(~self._firsts[_WIDEBAND].any(axis=1))
         self.needs_telephone = bool(self._calls_only.any())
-        self._first_weights = [self._weights_of_first(band) for band in (_WIDEBAND, _NARROWBAND)]
-
-    def _weights_of_first(self, narrowband: bool) -> Floats:
-        """For each row: more where the GMM was left out, which a few of its values show."""
-        engine, start = self._engine, self._columns[narrowband][-1].start
-        has_gmm = self._voiceprints[:, start : start + _TELLING_VALUES].any(axis=1)
-        usual, stand_in = engine.weights[narrowband][0], engine.stand_in_weight(narrowband)
-        return as_float32(np.where(has_gmm, usual, stand_in))
+        # Where the GMM was left out, its place holds zeros.
+        starts = [each[-1].start for each in self._columns]
+        self._has_gmm = np.array([voiceprints[:, s : s + _TELLING_VALUES].any(1) for s in starts])
+        self._first_weights = [
+            as_float32(np.where(has_gmm, engine.weights[band][0], engine.stand_in_weight(band)))
+            for band, has_gmm in zip((_WIDEBAND, _NARROWBAND), self._has_gmm, strict=True)
+        ]
 
     def __call__(self, probe: Probe) -> Scores:
         noisy, clear = self._engine.ceilings
@@ -233,6 +232,11 @@ class _CosineScorer(Scorer):
             return 0.0
         start = self._columns[_WIDEBAND][1].start
         return float(cosines(self._voiceprints, np.array([row]), start, probe.vectors[1])[0])
+
+    def gmm_silence(self, probe: Probe, row: int) -> float:
+        if len(probe.vectors) < 2:
+            return 0.0
+        return 1 - probe.clarity**2 if self._has_gmm[int(_WIDEBAND), row] else 1.0
 
     def mutual_scores(self, rows: Ints, narrowband: bool) -> Floats:
         if not self._engine.network:

@@ -1,8 +1,9 @@
 """Whether clips that are offered for one name hold one person, and that person."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from statistics import median
 
 import numpy as np
@@ -22,9 +23,11 @@ from earmark.speech.clips import Speech
 _SAMPLE_SECONDS, _MOST_REFERENCES = 6.0, 8
 #: Under these standard scores a clip is somebody else. One person's clips from other days and
 #: rooms fall that low less than one time in a hundred; short clips and calls fall lower.
-_STRANGER_SCORE, _STRANGER_SCORE_IF_DOUBTFUL, _SHORT_SECONDS = 1.5, 0.4, 2.5
+_STRANGER_SCORE, _STRANGER_SCORE_IF_DOUBTFUL, _SHORT_SECONDS = 1.3, 0.4, 2.5
 #: In one quiet room, whose noise floors are this near, one person scores at least this.
 _SAME_ROOM_DB, _SAME_ROOM_SCORE = 2.3, 2.9
+#: A clip must score that too if its pitch is further than this from that of all the others.
+_OTHER_PITCH_SEMITONES = 6.0
 #: Through one microphone, a clip that scores under these shares of what the others do is pointed
 #: out, or refused.
 _ODD_SHARE, _STRANGER_SHARE = 0.6, 0.42
@@ -33,6 +36,8 @@ _SAME_PITCH_SEMITONES, _PITCH_SECONDS = 2.3, 20.0
 #: They are if one scores this against the other once their shared channel is allowed for, or
 #: before that reaches a score that a shared room alone does not give.
 _ONE_PERSON_SCORE, _ONE_PERSON_PLAIN_SCORE = 1.25, 4.4
+#: A second voice fills this many windows at a time on average, or else this many in all.
+_TURN_WINDOWS, _SURE_WINDOWS = 1.5, 6
 
 
 def voices_in(speech: Speech, judge: Recogniser) -> list[list[tuple[float, float]]]:
@@ -53,7 +58,17 @@ def voices_in(speech: Speech, judge: Recogniser) -> list[list[tuple[float, float
             person += group
         else:
             people.append(group)
-    return [_stretches(person, windows) for person in people] if len(people) > 1 else []
+    voices = [
+        stretches
+        for person in people
+        if _is_sustained(len(person), len(stretches := _stretches(person, windows)))
+    ]
+    return voices if len(voices) > 1 else []
+
+
+def _is_sustained(windows: int, stretches: int) -> bool:
+    """A few odd windows here and there are one person's asides. A second person takes turns."""
+    return windows >= min(_TURN_WINDOWS * stretches, _SURE_WINDOWS)
 
 
 def _are_one_person(
@@ -70,7 +85,10 @@ def _are_one_person(
     (tested, embedding), (reference, its_embedding) = (
         clips.speech_of(group, speech) for group in (shorter, longer)
     )
-    if _semitones_apart(tested, reference) > _SAME_PITCH_SEMITONES:
+    pitches_hz = (
+        median_pitch_hz(each.head(_PITCH_SECONDS).samples) for each in (tested, reference)
+    )
+    if _semitones_apart(*pitches_hz) > _SAME_PITCH_SEMITONES:
         return False
     engine, narrowband = judge.network_engine, speech.narrowband
     enrolled = _enrolled_from([engine.probe(reference, False, its_embedding, narrowband)], judge)
@@ -78,10 +96,9 @@ def _are_one_person(
     return bool(scores.values[0] >= _ONE_PERSON_SCORE or scores.plain[0] >= _ONE_PERSON_PLAIN_SCORE)
 
 
-def _semitones_apart(first: Speech, second: Speech) -> float:
+def _semitones_apart(one_hz: float | None, other_hz: float | None) -> float:
     """0 where either has no pitch, which says nothing."""
-    one, other = (median_pitch_hz(each.head(_PITCH_SECONDS).samples) for each in (first, second))
-    return abs(12 * math.log2(one / other)) if one and other else 0.0
+    return abs(12 * math.log2(one_hz / other_hz)) if one_hz and other_hz else 0.0
 
 
 def _enrolled_from(probes: Sequence[Probe], judge: Recogniser) -> EnrolledSpeakers:
@@ -134,10 +151,12 @@ def agreement(stored: Sequence[Speech], offered: Sequence[Speech], judge: Recogn
     stored = stored[-_MOST_REFERENCES:]
     if len(stored) + len(offered) < 2:
         return Agreement([], [])
-    probes = dict(enumerate(_probes([*stored, *offered], judge), -len(stored)))
+    samples = [sample_of(speech) for speech in (*stored, *offered)]
+    probes = dict(enumerate(_probes(samples, judge), -len(stored)))
+    pitch_hz = cache(lambda place: median_pitch_hz(samples[place + len(stored)].samples))
     strangers: list[int] = []
     while len(probes) > 1:
-        trials = {place: _trial(place, probes, judge) for place in probes}
+        trials = {place: _trial(place, probes, pitch_hz, judge) for place in probes}
         new = {place: trial for place, trial in trials.items() if place >= 0}
         failed = [
             place
@@ -153,17 +172,22 @@ def agreement(stored: Sequence[Speech], offered: Sequence[Speech], judge: Recogn
     return Agreement(sorted(strangers), [])
 
 
-def _probes(speeches: Sequence[Speech], judge: Recogniser) -> list[Probe]:
-    samples = [sample_of(speech) for speech in speeches]
+def _probes(samples: Sequence[Speech], judge: Recogniser) -> list[Probe]:
     has_call = any(sample.narrowband for sample in samples)
     if has_call:  # Only the telephone band is in them all.
         samples = [s if s.narrowband else Speech(band_limited(s.audio).samples) for s in samples]
     return parallel_map(lambda each: judge.network_engine.probe(each, narrowband=has_call), samples)
 
 
-def _trial(place: int, probes: Mapping[int, Probe], judge: Recogniser) -> _Trial:
-    probe, others = probes[place], [probes[other] for other in probes if other != place]
-    others = others[:: math.ceil(len(others) / _MOST_REFERENCES)]
+def _trial(
+    place: int,
+    probes: Mapping[int, Probe],
+    pitch_hz: Callable[[int], float | None],
+    judge: Recogniser,
+) -> _Trial:
+    places = [other for other in probes if other != place]
+    places = places[:: math.ceil(len(places) / _MOST_REFERENCES)]
+    probe, others = probes[place], [probes[other] for other in places]
     rest = _enrolled_from(others, judge)
     score = float(rest.plain_scores(probe).values[0])
     if probe.narrowband or min(probe.seconds, sum(o.seconds for o in others)) < _SHORT_SECONDS:
@@ -172,7 +196,12 @@ def _trial(place: int, probes: Mapping[int, Probe], judge: Recogniser) -> _Trial
     is_same_room = bool(distance_db < _SAME_ROOM_DB and probe.clarity == 1)
     if is_same_room:
         return _Trial(score, _SAME_ROOM_SCORE, True)
-    return _Trial(score, _STRANGER_SCORE, colouring(rest.scorer, probe, 0) == 1)
+    is_other_pitch = score < _SAME_ROOM_SCORE and all(
+        _semitones_apart(pitch_hz(place), pitch_hz(other)) > _OTHER_PITCH_SEMITONES
+        for other in places
+    )
+    least_score = _SAME_ROOM_SCORE if is_other_pitch else _STRANGER_SCORE
+    return _Trial(score, least_score, colouring(rest.scorer, probe, 0) == 1)
 
 
 def _falls_short(place: int, trials: Mapping[int, _Trial], share: float) -> bool:

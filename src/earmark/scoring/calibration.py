@@ -41,8 +41,8 @@ class BandStatistics:
 class Calibration:
     location: Table
     scale: Table
-    #: Fitted on a cohort of strangers, or on the user's own corpus.
-    origin: Literal["cohort", "user"] = "cohort"
+    #: Fitted on the shipped cohort, on speakers kept out of training, or on the user's own corpus.
+    origin: Literal["cohort", "held-out", "user"] = "cohort"
     #: The line from a standard score to a log-likelihood ratio, if fitted on the user's audio.
     llr_slope: Table | None = None
     llr_offset: Table | None = None

@@ -16,7 +16,7 @@ _APART_DB, _TOGETHER_DB = 5.0, 1.6
 #: In a clip this long, what is said moves an embedding as much as who says it.
 _NOISE_SECONDS = 1.3
 #: How far outside the cohort a voice begins to be unfamiliar, and is wholly so, in deviations.
-_FAMILIAR, _UNFAMILIAR = 0.7, 2.0
+_FAMILIAR, _UNFAMILIAR = 1.0, 2.4
 #: Few strangers recorded apart pass the first of these with a GMM, and next to none the second.
 _UNCOLOURED_COSINE, _COLOURED_COSINE = 0.035, 0.12
 

@@ -26,20 +26,22 @@ _WORST_ROOM = 1.8
 #: The cohort all read English aloud, each at home. People who share a channel, or are unlike the
 #: cohort, mostly share more, such as an accent or a family. No simulation gives that.
 _POPULATION_LIFT = 2.5
-#: A GMM adds this where both it and the noise floor point to one microphone in a quiet room.
-_MICROPHONE_LIFT = 0.5
-#: No gallery is quite like the cohort. The first is outvoted by its scores, and the second is not.
-_FIRST_MARGIN, _LASTING_MARGIN = 0.2, 0.1
+#: Callers share a network and its codec, but seldom a handset or a home.
+_CALLERS_KINSHIP = 0.75
+#: A GMM spreads strangers this much more, where it and the noise floor point to one microphone.
+_MICROPHONE_SPREAD = 0.35
+#: No gallery is quite like the cohort. This allows for that until its own scores outvote it.
+_FIRST_MARGIN = 0.2
 #: The cohort gives few clips of 1 s, so their tail is less well known. By 2 s this is gone.
 _SHORT_CLIP_MARGIN = 0.1
 #: Among people unlike the cohort, or all alike, a few strangers come far closer than the rest:
 #: the one other child, say. These margins are for that, with one speaker and a clear clip.
-_UNFAMILIAR_MARGIN, _ALIKE_MARGIN = 1.7, 0.9
+_UNFAMILIAR_MARGIN, _ALIKE_MARGIN = 1.7, 1.1
 #: A gallery's voices begin to count as alike, and wholly so, when their scores are lifted this far.
 _UNLIKE_SHIFT, _ALIKE_SHIFT = 0.7, 2.0
-#: A larger gallery has shown more of its own tail, so the margins shrink by this power of its size.
-_MARGIN_POWER = 1 / 3
-#: A line hides half of what those margins are for.
+#: A larger gallery has shown more of its tail, so that margin shrinks by this power of its size.
+_ALIKE_POWER = 0.4
+#: A line hides half of what the margins, and the doubt, are for.
 _CALL_MARGIN_SHARE = 0.5
 #: How many speakers' scores the audio's evidence counts for, in the shift and in the spread.
 _SHIFT_WEIGHT, _SPREAD_WEIGHT = 1.4, 5.0
@@ -53,6 +55,35 @@ _NOISY_SPREAD_POWER = 0.15
 _MOST_EVIDENCE = 6.0
 #: The spread is read from this share of the highest scores, since false accepts come from those.
 _TAIL_SHARE = 0.05
+#: A GMM gives impostors a long tail, where two microphones happen to be alike. With no say for it,
+#: their scores beyond this one reach only this share as far as the calibration's.
+_TAIL_START, _NETWORK_TAIL = 2.5, 0.72
+
+
+@dataclass(frozen=True)
+class Caution:
+    """Allowances for the strangers that a calibration's speakers cannot stand for."""
+
+    #: The audio misses many who are akin, and a lone speaker has nobody else to show it. So this
+    #: much kinship is assumed, from 0 to 1.
+    doubt: float
+    #: A margin that no gallery outvotes.
+    lasting: float
+    #: A larger gallery has shown more of its own tail, so the margin for an unfamiliar voice
+    #: shrinks by this power of its size.
+    power: float
+    #: The most that a gallery counts as all alike. A GMM's own evidence covers the rest.
+    most_alike: float = 1.0
+
+
+#: By a calibration's origin. Held-out speakers come from several corpora, so they leave less doubt.
+#: But they calibrate a small network and a GMM, whose strangers come closer in a large gallery. A
+#: user's own corpus has shown the very population.
+_CAUTIONS = {
+    "cohort": Caution(doubt=0.45, lasting=0.1, power=0.4),
+    "held-out": Caution(doubt=0.1, lasting=0.2, power=0.1, most_alike=0.6),
+    "user": None,
+}
 
 
 @dataclass(frozen=True)
@@ -76,6 +107,7 @@ class Normaliser:
         """`novelty` says how unlike the cohort the speaker in a row is."""
         self._scorer, self._calibration, self._novelty = scorer, calibration, cache(novelty)
         self._sample = sample_rows(speakers)
+        self._caution = _CAUTIONS[calibration.origin]
         self._among_enrolled = self._from_mutual_scores()
 
     def __call__(self, standard: Scores, probe: Probe, claimed: int | None = None) -> Floats:
@@ -89,19 +121,23 @@ class Normaliser:
         prior = self._from_audio(probe, row, narrowband)
         expected = self._with_gallery(prior, gallery_shift, len(others), probe)
         margin = self._margin(probe, row, narrowband, gallery_shift)
-        return (standard.values - (mean + expected.shift + margin)) / expected.spread + mean
+        scores = (standard.values - (mean + expected.shift + margin)) / expected.spread + mean
+        if not self._caution or narrowband:  # Their calibrations have the right tail already.
+            return scores
+        tail = 1 - (1 - _NETWORK_TAIL) * self._scorer.gmm_silence(probe, row)
+        return _TAIL_START + (scores - _TAIL_START) / tail
 
     def _margin(self, probe: Probe, row: int, narrowband: bool, gallery_shift: float) -> float:
-        """For the strangers that the cohort cannot stand for. A user's own corpus can."""
-        if self._calibration.origin != "cohort":
+        if not (caution := self._caution):
             return 0.0
         # One pair says little of a population, and the audio's evidence still outweighs it.
         alike = ramp(gallery_shift, _UNLIKE_SHIFT, _ALIKE_SHIFT) if len(self._sample) > 2 else 0.0
-        margin = _UNFAMILIAR_MARGIN * self._novelty(row) + _ALIKE_MARGIN * alike
+        size = len(self._sample)
+        margin = _UNFAMILIAR_MARGIN * self._novelty(row) / math.pow(size, caution.power)
+        margin += _ALIKE_MARGIN * min(alike, caution.most_alike) / math.pow(size, _ALIKE_POWER)
         heard = _CALL_MARGIN_SHARE if narrowband else probe.clarity
         heard *= reliability(probe.seconds) / reliability(MUTUAL_SECONDS)
-        margin *= heard * math.pow(len(self._sample), -_MARGIN_POWER)
-        return _LASTING_MARGIN + margin + _SHORT_CLIP_MARGIN * ramp(probe.seconds, 2.0, 1.0)
+        return caution.lasting + margin * heard + _SHORT_CLIP_MARGIN * ramp(probe.seconds, 2.0, 1.0)
 
     def _from_audio(self, probe: Probe, row: int, narrowband: bool) -> Impostors:
         calibration, bands = self._calibration, self._calibration.bands
@@ -112,17 +148,22 @@ class Normaliser:
         lift = max(band.shared_lift for band in alike) / calibration.scale_at(
             narrowband, probe.seconds
         )
-        # A line's own noise hides how clear the caller is, so all calls count as clear.
-        clarity = 1.0 if narrowband else probe.clarity
-        shift = _WORST_ROOM * lift * shared
-        if calibration.origin == "cohort":  # A user's own corpus has shown the population.
-            coloured = colouring(self._scorer, probe, row)
+        shift, reliable = _WORST_ROOM * lift * shared, reliability(probe.seconds)
+        spread = 1 + shared * (max(band.shared_spread for band in alike) - 1)
+        if not self._caution:
+            return Impostors(shift * reliable, spread)
+        coloured = colouring(self._scorer, probe, row)
+        doubt = self._caution.doubt / len(self._sample) ** 2
+        if narrowband:  # A line's own noise hides how clear the caller is, so all count as clear.
+            kinship = max(_CALLERS_KINSHIP * shared, self._novelty(row))
+            clarity, doubt = 1.0, _CALL_MARGIN_SHARE * doubt
+        else:
             kinship = max(shared, self._novelty(row), coloured)
-            shift = max(shift, _POPULATION_LIFT * kinship * clarity)
-            shift += _MICROPHONE_LIFT * shared * coloured * clarity
-        shift *= reliability(probe.seconds)
-        shift += _FIRST_MARGIN * (calibration.origin == "cohort")
-        return Impostors(shift, 1 + shared * (max(band.shared_spread for band in alike) - 1))
+            clarity = probe.clarity
+        kinship, clarity = (doubt + (1 - doubt) * each for each in (kinship, clarity))
+        shift = max(shift, _POPULATION_LIFT * kinship * clarity)
+        spread += _MICROPHONE_SPREAD * shared * coloured * clarity
+        return Impostors(shift * reliable + _FIRST_MARGIN, spread)
 
     def _gallery_shift(self, others: Floats, probe: Probe) -> float:
         """From the clip's scores against the others (T-norm), and theirs among themselves."""

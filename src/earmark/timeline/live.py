@@ -162,10 +162,17 @@ class Stream:
             events += self._recognise(self._voice, is_last_chance=True)
         voice, self._voice = self._voice, None
         # Too brief for a label, and perhaps two people at once, but no longer the last speaker.
-        if voice and not voice.label and voice.steps >= self._settings.interruption_steps:
+        if voice and not voice.label and self._interrupts(voice):
             events += self._announce_stop(self._turn_start)
         self._voices.note_overlap()
         return events
+
+    def _interrupts(self, voice: HeardVoice) -> bool:
+        """Whether a turn is long enough, and unlike enough, to end the one that is on show."""
+        nearest, similarity = self._voices.nearest(voice.centroid, other_than=voice)
+        is_on_show = nearest and self._announced and nearest.label == self._announced.speaker
+        goes_on = is_on_show and similarity >= self._settings.last_chance_similarity
+        return voice.steps >= self._settings.interruption_steps and not goes_on
 
     def _stop(self) -> list[Event]:
         events = self._end_turn()

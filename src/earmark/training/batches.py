@@ -21,6 +21,8 @@ class Batch:
     speakers: Ints
     #: [crops]: a speaker at each speed is a class.
     classes: Ints
+    #: The half of each speaker's speech that the crops are from, if they keep to one.
+    half: int | None
 
 
 class Batches:
@@ -43,8 +45,9 @@ class Batches:
         stage, rng = self._stage, np.random.default_rng(step)
         speakers = np.array([self._household(rng) for _ in range(stage.batch // stage.household)])
         speeds = rng.integers(len(SPEEDS), size=speakers.size)
-        voices = [self._material.voices[each] for each in speakers.ravel()]
-        spectra = self._augmenter.spectra(voices, speeds, rng)
+        half = step % 2 if stage.is_cross_half else None
+        voices = self._material.voices if half is None else self._material.halves[half]
+        spectra = self._augmenter.spectra([voices[each] for each in speakers.ravel()], speeds, rng)
         heard = self._augmenter.degrade(
             spectra, rng, stage.telephone_share, stage.household, stage.codec_share
         )
@@ -53,7 +56,7 @@ class Batches:
             vary_delivery(crop, stage, rng)
         for household in np.split(feats, len(speakers)):
             vary_channel(household, stage, rng)
-        return Batch(feats, speakers, speakers.ravel() * len(SPEEDS) + speeds)
+        return Batch(feats, speakers, speakers.ravel() * len(SPEEDS) + speeds, half)
 
     def _household(self, rng: np.random.Generator) -> Ints:
         """People of one corpus. They share a language, an age or a script, as real ones do."""

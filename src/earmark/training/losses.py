@@ -9,21 +9,49 @@ from earmark.training.network import EMBEDDING_SIZE
 
 #: The higher this is, the more the most alike pairs count beside the rest.
 _HARDNESS = 5.0
+#: A crop moves its half's centre this far, where the centre's own length is one.
+_CENTRE_STEP = 0.25
+_SCALE = 30.0
+
+
+def _margin_softmax(cosines: Tensor, labels: Tensor, margin: float) -> Tensor:
+    """Additive-margin softmax (Wang et al., 2018)."""
+    margins = torch.full_like(cosines[:, :1], -margin)
+    logits = _SCALE * cosines.scatter_add(1, labels[:, None], margins)
+    return nn.functional.cross_entropy(logits, labels)
 
 
 class MarginClassifier(nn.Module):
-    """Additive-margin softmax over the training speakers (Wang et al., 2018)."""
+    """Tells the training speakers apart by centres that it learns."""
 
-    def __init__(self, classes: int, scale: float = 30.0) -> None:
+    def __init__(self, classes: int) -> None:
         super().__init__()
         self.centres = nn.Parameter(0.05 * torch.randn(classes, EMBEDDING_SIZE))
-        self.scale = scale
 
     def forward(self, embeddings: Tensor, labels: Tensor, margin: float) -> Tensor:
         cosines = nn.functional.normalize(embeddings) @ self.centres.T / self.centres.norm(dim=1)
-        margins = torch.full_like(cosines[:, :1], -margin)
-        logits = self.scale * cosines.scatter_add(1, labels[:, None], margins)
-        return nn.functional.cross_entropy(logits, labels)
+        return _margin_softmax(cosines, labels, margin)
+
+
+class CrossHalfClassifier(nn.Module):
+    """Tells a crop from one half of a speaker's speech by the centre of their other half.
+
+    Most speakers said only a sentence or two. A learned centre remembers those very words, and so
+    rewards the network for hearing them. The other half has other words. Its centre is a running
+    mean of embeddings, so this needs a network that knows voices already.
+    """
+
+    centres: Tensor
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        self.register_buffer("centres", torch.zeros(2, classes, EMBEDDING_SIZE))
+
+    def forward(self, embeddings: Tensor, labels: Tensor, margin: float, half: int) -> Tensor:
+        units = nn.functional.normalize(embeddings)
+        moved = self.centres[half, labels] + _CENTRE_STEP * units.detach()
+        self.centres[half, labels] = nn.functional.normalize(moved)
+        return _margin_softmax(units @ self.centres[1 - half].T, labels, margin)
 
 
 def housemate_similarity(embeddings: Tensor, speakers: Tensor) -> Tensor:

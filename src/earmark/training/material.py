@@ -64,6 +64,11 @@ class Material:
         voices = [speakers[name] for name in names]
         return cls(voices, favoured, corpora_of(names), held_out, noises, rooms, music)
 
+    @cached_property
+    def halves(self) -> list[tuple[Ints, ...]]:
+        """[first or second][voice]."""
+        return list(zip(*(np.array_split(voice, 2) for voice in self.voices), strict=True))
+
     @property
     def shares(self) -> Floats:
         """How often to draw each voice: more if it has more speech, but not in proportion."""
@@ -80,12 +85,11 @@ class Material:
         shares = self.shares * self.favoured**2
         return shares / float(shares.sum())
 
-    def typical_clips(self, count: int) -> list[Speech]:
-        """Clips of 3 s, as they were recorded."""
+    def typical_clips(self, count: int, corpus: int | None = None) -> list[Speech]:
+        """Clips of 3 s, as they were recorded, from all corpora or from one."""
         rng = np.random.default_rng(0)
-        chosen = rng.choice(
-            len(self.voices), min(count, 20 * len(self.voices)), p=self.focused_shares
-        )
+        shares = self.focused_shares * (True if corpus is None else self.corpora == corpus)
+        chosen = rng.choice(len(shares), min(count, 20 * len(shares)), p=shares / shares.sum())
         return [
             Speech(excerpt(self.voices[index], 3 * SPEECH_RATE, rng) / PCM_SCALE)
             for index in chosen

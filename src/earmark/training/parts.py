@@ -31,22 +31,15 @@ _FEWEST_HELD_OUT = 20
 
 
 def make_network(
-    material: Material,
-    out: Path,
-    steps: int | None,
-    fine_tune: bool,
-    households: bool,
-    progress: Progress,
+    material: Material, out: Path, steps: int | None, fine_tune: bool, progress: Progress
 ) -> Path:
     torch.manual_seed(0)
-    network, stages = SpeakerNetwork(), recipe.schedule(fine_tune, households)
+    network, planned = SpeakerNetwork(), recipe.FINE_TUNING if fine_tune else recipe.FROM_SCRATCH
     if fine_tune:
         load_weights(network, ASSETS / shipped.NETWORK)
-    stretch = steps / sum(stage.steps for stage in stages) if steps else 1
-    stages = tuple(replace(stage, steps=max(1, round(stage.steps * stretch))) for stage in stages)
+    stretch = steps / sum(stage.steps for stage in planned) if steps else 1
+    stages = [replace(stage, steps=max(1, round(stage.steps * stretch))) for stage in planned]
     trainer = Trainer(material, network, out / "checkpoint.pt")
-    if fine_tune and not trainer.step:
-        trainer.place_centres()
     losses = trainer.run(stages)
     torch.set_flush_denormal(True)
     try:
@@ -57,7 +50,7 @@ def make_network(
     companions = [shipped.BACKGROUND] * (out / shipped.BACKGROUND).is_file() + [
         THRESHOLDS
     ] * has_thresholds
-    finished = whitened(trainer.result, material.typical_clips(1000))
+    finished = whitened(trainer.result, material)
     metadata = {"framework": "earmark", shipped.COMPANIONS: " ".join(companions)}
     export_onnx(finished, BANDS, "embs", out / shipped.NETWORK, metadata)
     if has_thresholds:

@@ -28,6 +28,8 @@ class Stage:
     #: So many crops share a channel, and their being alike costs this much.
     household: int = 1
     housemate_weight: float = 0.0
+    #: Whether crops are held to the other half of their speaker's speech.
+    is_cross_half: bool = False
 
 
 def is_held_out(speaker: str, speech_seconds: float) -> bool:
@@ -50,7 +52,11 @@ _SHARED = replace(
     household=4,
     housemate_weight=15.0,
 )
-#: Gentle channels until the network has found the voice, then harsher; longer crops to finish.
+_HALVES = replace(
+    _SHARED, pitch_share=0.45, pitch_semitones=2.0, housemate_weight=8.0, is_cross_half=True
+)
+#: Gentle channels until the network has found the voice, then harsher, then shared ones. Each of
+#: the three rounds finishes on longer crops.
 FROM_SCRATCH = (
     Stage(100, (0, 0.004), (0, 0)),
     Stage(500, (0.004, 0.004), (0, 0.067)),
@@ -59,22 +65,17 @@ FROM_SCRATCH = (
     replace(_VARIED, steps=1800, learning_rate=(0.003, 0.00127)),
     replace(_VARIED, steps=400, learning_rate=(0.00127, 0.0005)),
     replace(_VARIED, steps=300, learning_rate=(0.0005, 0), crop_seconds=2.0, batch=96),
-)
-#: What `--households` adds. The shipped network has had none of it: docs/model-card.md says why.
-HOUSEHOLDS = (
     replace(_SHARED, steps=40, learning_rate=(0, 0.003)),
     replace(_SHARED, steps=1160, learning_rate=(0.003, 0.003)),
     replace(_SHARED, steps=1500, learning_rate=(0.003, 0.0008)),
     replace(_SHARED, steps=600, learning_rate=(0.0008, 0), crop_seconds=2.0, batch=84),
+    replace(_HALVES, steps=20, learning_rate=(0, 0.002)),
+    replace(_HALVES, steps=1180, learning_rate=(0.002, 0.002)),
+    replace(_HALVES, steps=1100, learning_rate=(0.002, 0.001)),
+    replace(_HALVES, steps=900, learning_rate=(0.001, 0), crop_seconds=2.0, batch=84),
 )
 FINE_TUNING = (
-    replace(_VARIED, steps=50, learning_rate=(0, 0.001)),
-    replace(_VARIED, steps=950, learning_rate=(0.001, 0)),
+    replace(_HALVES, steps=50, learning_rate=(0, 0.001)),
+    replace(_HALVES, steps=950, learning_rate=(0.001, 0)),
 )
 DETECTOR_STEPS = 4000
-
-
-def schedule(fine_tune: bool, households: bool) -> tuple[Stage, ...]:
-    if fine_tune:
-        return HOUSEHOLDS if households else FINE_TUNING
-    return FROM_SCRATCH + HOUSEHOLDS if households else FROM_SCRATCH

@@ -4,6 +4,8 @@ The shipped cohort will not do: a network pushes apart the speakers it was train
 scores understate real impostors'.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from earmark.arrays import Floats, as_float32
@@ -37,7 +39,7 @@ def fit_thresholds(engine: CosineEngine, material: Material) -> Thresholds:
     calibration = cohort.fit_cohort(
         engine.using(background), cohort.hear(engine, voices), impostors
     )
-    return Thresholds.of(engine, background, calibration)
+    return Thresholds.of(engine, background, replace(calibration, origin="held-out"))
 
 
 def _mean_embeddings(engine: CosineEngine, clips: list[Speech]) -> Floats:

@@ -15,14 +15,14 @@ from earmark.features.kaldi import POVEY_BANK
 from earmark.runtime.threads import slices, stream_map
 from earmark.training.augment import SPEEDS, Augmenter
 from earmark.training.batches import Batch, Batches
-from earmark.training.losses import MarginClassifier, housemate_similarity
+from earmark.training.losses import CrossHalfClassifier, MarginClassifier, housemate_similarity
 from earmark.training.material import Material
 from earmark.training.muon import Muon, take_step
 from earmark.training.network import GATE_WIDTH, SpeakerNetwork
 from earmark.training.recipe import Stage
 
 _CHECKPOINT_STEPS = 200
-_CENTRE_SAMPLES = 2 * SPEECH_RATE
+_CENTRE_SAMPLES = 3 * SPEECH_RATE
 
 
 class Trainer:
@@ -32,7 +32,9 @@ class Trainer:
         self._material, self._checkpoint = material, checkpoint
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self._network = network.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._classifier = MarginClassifier(len(material.voices) * len(SPEEDS)).to(self._device)
+        classes = len(material.voices) * len(SPEEDS)
+        self._classifier = MarginClassifier(classes).to(self._device)
+        self._cross_half = CrossHalfClassifier(classes).to(self._device)
         self._average = AveragedModel(
             network, multi_avg_fn=get_ema_multi_avg_fn(0.99), use_buffers=True
         )
@@ -57,30 +59,31 @@ class Trainer:
             try:
                 for part, state in zip(self._parts, saved["parts"], strict=True):
                     part.load_state_dict(state)
-            except RuntimeError:
+            except (RuntimeError, ValueError):
                 raise InputError(
                     f"{checkpoint} is from another corpus or release; choose another --out."
                 ) from None
 
     @property
     def _parts(self) -> list[torch.nn.Module | torch.optim.Optimizer]:
-        return [self._network, self._classifier, self._average, *self._optimisers]
+        return [self._network, self._classifier, self._cross_half, self._average, *self._optimisers]
 
     @property
     def result(self) -> torch.nn.Module:
         return self._average.module
 
     @torch.no_grad()
-    def place_centres(self) -> None:
-        """Start each class where the network puts it already, or fine-tuning would first forget."""
+    def _place_centres(self) -> None:
+        """Start each half's centre where the network puts it already."""
         rng, augmenter = np.random.default_rng(0), Augmenter(_CENTRE_SAMPLES)
-        centres, voices = self._classifier.centres, self._material.voices
         self._network.eval()
-        for part in slices(len(centres), 64):
-            speakers, speeds = np.divmod(np.arange(len(centres))[part], len(SPEEDS))
-            waves = fft.irfft(augmenter.spectra([voices[s] for s in speakers], speeds, rng))
-            feats = torch.from_numpy(np.array([POVEY_BANK.log_energies(each) for each in waves]))
-            centres[part] = torch.nn.functional.normalize(self._network(feats.to(self._device)))
+        for centres, voices in zip(self._cross_half.centres, self._material.halves, strict=True):
+            for part in slices(len(centres), 64):
+                speakers, speeds = np.divmod(np.arange(len(centres))[part], len(SPEEDS))
+                waves = fft.irfft(augmenter.spectra([voices[s] for s in speakers], speeds, rng))
+                feats = torch.from_numpy(np.array([POVEY_BANK.log_energies(w) for w in waves]))
+                embeddings = self._network(feats.to(self._device))
+                centres[part] = torch.nn.functional.normalize(embeddings)
         self._network.train()
 
     def run(self, stages: Sequence[Stage]) -> Iterator[float]:
@@ -90,6 +93,8 @@ class Trainer:
             start, end = end, end + stage.steps
             if self.step >= end:
                 continue
+            if stage.is_cross_half and not self._cross_half.centres.any():
+                self._place_centres()
             for batch in stream_map(Batches(self._material, stage), range(self.step, end)):
                 loss = self._learn(stage, (self.step - start + 1) / stage.steps, batch)
                 self.step += 1
@@ -103,9 +108,14 @@ class Trainer:
             for each in (batch.feats, batch.speakers, batch.classes)
         )
         embeddings = self._network(feats)
-        loss = self._classifier(embeddings, classes, np.interp(progress, (0, 1), stage.margin))
-        households = embeddings.unflatten(0, speakers.shape)
-        loss += stage.housemate_weight * housemate_similarity(households, speakers)
+        margin = np.interp(progress, (0, 1), stage.margin)
+        if batch.half is None:
+            loss = self._classifier(embeddings, classes, margin)
+        else:
+            loss = self._cross_half(embeddings, classes, margin, batch.half)
+        if stage.housemate_weight:
+            households = embeddings.unflatten(0, speakers.shape)
+            loss += stage.housemate_weight * housemate_similarity(households, speakers)
         loss.backward()
         take_step(self._optimisers, float(np.interp(progress, (0, 1), stage.learning_rate)))
         self._average.update_parameters(self._network)
