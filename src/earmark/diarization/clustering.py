@@ -184,7 +184,7 @@ class _Groups:
     def _in_common(self, labelled: Floats) -> Floats:
         """[groups, groups]: the share of either's speech whose labels are in the other too."""
         shares = labelled @ as_float32(labelled > 0).T / self._seconds[:, None]
-        return np.maximum(shares, shares.T)
+        return as_float32(np.maximum(shares, shares.T))
 
     def _join(self, preference: Floats) -> None:
         kept, dropped = np.unravel_index(preference.argmax(), preference.shape)

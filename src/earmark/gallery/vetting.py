@@ -38,6 +38,7 @@ _SAME_PITCH_SEMITONES, _PITCH_SECONDS = 2.3, 20.0
 _ONE_PERSON_SCORE, _ONE_PERSON_PLAIN_SCORE = 1.25, 4.4
 #: A second voice fills this many windows at a time on average, or else this many in all.
 _TURN_WINDOWS, _SURE_WINDOWS = 1.5, 6
+_MOST_PLAIN_TURNS = 3
 
 
 def voices_in(speech: Speech, judge: Recogniser) -> list[list[tuple[float, float]]]:
@@ -52,7 +53,11 @@ def voices_in(speech: Speech, judge: Recogniser) -> list[list[tuple[float, float
             return []
         windows = clips.windows_of(speech, judge.network_engine)
     people: list[list[clips.Window]] = []
-    for group in clips.group_by_voice(windows, clips.PRESUMPTION):
+    groups = clips.group_by_voice(windows, clips.PRESUMPTION)
+    # Some way of sorting one voice's windows to and fro makes them differ, so that takes proof.
+    if sum(len(_stretches(group, windows)) for group in groups) > _MOST_PLAIN_TURNS:
+        groups = clips.group_by_voice(windows, clips.PROOF)
+    for group in groups:
         known = (each for each in people if _are_one_person(each, group, speech, judge))
         if person := next(known, None):
             person += group
